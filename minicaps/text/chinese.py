@@ -1,0 +1,60 @@
+"""Chinese is written without gaps (分词, word segmentation, puts them in)."""
+
+import functools
+import logging
+import re
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
+HAN_RUN = re.compile(f"[{HAN}]+")
+_GAP = re.compile(rf"[{HAN}]\s+(?=[{HAN}])")
+_LONGEST_WORD = 16
+
+
+def looks_segmented(text: str) -> bool:
+    """Words average two characters, so segmented text has a gap after every four at the least."""
+    return 4 * len(_GAP.findall(text)) >= len("".join(HAN_RUN.findall(text)))
+
+
+def lexicon_of(texts: Sequence[str]) -> tuple[str, ...]:
+    """The Chinese words of a corpus that is already segmented; nothing for any other corpus."""
+    sample = [text[:200] for text in texts[:: len(texts) // 2000 + 1]]
+    chinese = [text for text in sample if HAN_RUN.search(text)]
+    if sum(len(text) for text in chinese if looks_segmented(text)) <= 0.8 * sum(map(len, chinese)):
+        return ()
+    words = {word for text in texts for word in HAN_RUN.findall(text)}
+    return tuple(sorted(word for word in words if len(word) <= _LONGEST_WORD))
+
+
+def cut_by_lexicon(run: str, lexicon: Collection[str]) -> Iterator[str]:
+    """Maximum matching (最大匹配): take the longest known word, or else one character, and repeat."""
+    start = 0
+    while start < len(run):
+        end = min(start + _LONGEST_WORD, len(run))
+        while end > start + 1 and run[start:end] not in lexicon:
+            end -= 1
+        yield run[start:end]
+        start = end
+
+
+def cut_by_jieba(run: str) -> Iterator[str]:
+    """The likeliest words under jieba's dictionary."""
+    words: Iterator[str] = _jieba().cut(run)
+    return words
+
+
+@functools.cache
+def _jieba() -> Any:
+    """A quiet segmenter of our own, so that words a program adds to jieba's do not change our tokens."""
+    import platformdirs
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        import jieba
+
+    jieba.setLogLevel(logging.CRITICAL)
+    segmenter = jieba.Tokenizer()
+    segmenter.tmp_dir = platformdirs.user_cache_dir("minicaps", ensure_exists=True)
+    return segmenter

@@ -1,0 +1,106 @@
+"""From a text to its tokens."""
+
+import html
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from typing import Literal, Self
+
+from minicaps.errors import MinicapsError
+from minicaps.text import chinese
+
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w:-]+=[^<>]{0,200})?\s*/?>")
+_LETTERS = "0-9a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3041-\u30ff\uac00-\ud7af"
+_SIGNS = "!?$%£¥€\u2600-\u27bf\U0001f300-\U0001faff"  # with emoji; other punctuation only separates
+_WORD = re.compile(rf"n't|[{_LETTERS}]{{1,40}}|[{chinese.HAN}]{{1,100}}|[{_SIGNS}]|'(?:s|re|ve|ll|d|m)\b")
+_CHARACTER = re.compile(r"[^\s\ud800-\udfff]")
+
+
+def normalise(text: str) -> str:
+    """One spelling for what reads the same: no HTML, no full-width letters, lower case."""
+    text = _TAG.sub(" ", unicodedata.normalize("NFKC", text))
+    return html.unescape(text).lower().replace("’", "'")
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """Cuts English, Chinese or mixed text into at most `max_tokens` tokens. Every field is JSON data."""
+
+    unit: Literal["words", "characters"] = "words"
+    max_tokens: int = 512
+    keep: Literal["start", "end"] = "start"
+    stop_words: tuple[str, ...] = ()
+    lexicon: tuple[str, ...] = field(default=(), repr=False)  # see `fitted_to`
+
+    def __post_init__(self) -> None:
+        if self.unit not in ("words", "characters"):
+            raise MinicapsError(f"unit must be 'words' or 'characters', not {self.unit!r}")
+        if self.keep not in ("start", "end"):
+            raise MinicapsError(f"keep must be 'start' or 'end', not {self.keep!r}")
+        if type(self.max_tokens) is not int or not 1 <= self.max_tokens <= 1_000_000:
+            raise MinicapsError(f"max_tokens must be from 1 to 1,000,000, not {self.max_tokens!r}")
+        for name in ("stop_words", "lexicon"):
+            words = getattr(self, name)
+            if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
+                raise MinicapsError(f"{name} must be a list of strings")
+            object.__setattr__(self, name, tuple(words))
+
+    def fitted_to(self, training_texts: Sequence[str]) -> Self:
+        """Learn the words of Chinese that came segmented, so as to cut later, raw text the same way."""
+        return replace(self, lexicon=chinese.lexicon_of(training_texts) if self.unit == "words" else ())
+
+    def __call__(self, text: str) -> list[str]:
+        return self._tokenize(text)[0]
+
+    def tokenize_all(self, texts: Sequence[str]) -> tuple[list[list[str]], int]:
+        """The tokens of each text, and how many texts were longer than the limit."""
+        results = [self._tokenize(text) for text in texts]
+        return [tokens for tokens, _ in results], sum(was_cut for _, was_cut in results)
+
+    def _tokenize(self, text: str) -> tuple[list[str], bool]:
+        """Look only at as much of the text as the limit needs."""
+        wanted = self.max_tokens + 8  # a few spare, as the window's edge may fall inside a word or a tag
+        width = 6 * wanted
+        while True:
+            window = text[:width] if self.keep == "start" else text[-width:]
+            tokens = list(islice(self._tokens_from_kept_side(normalise(window)), wanted))
+            if len(tokens) == wanted or width >= len(text):
+                break
+            width *= 4
+        kept = list(map(sys.intern, tokens[: self.max_tokens]))  # a corpus then holds each word once
+        return kept if self.keep == "start" else kept[::-1], len(tokens) > self.max_tokens
+
+    def _tokens_from_kept_side(self, text: str) -> Iterable[str]:
+        if self.unit == "characters":
+            pieces = _CHARACTER.findall(text)
+        else:
+            pieces = _WORD.findall(text.replace("n't", " n't"))
+        tokens: Iterable[str] = pieces if self.keep == "start" else reversed(pieces)
+        has_chinese = self.unit == "words" and not text.isascii() and chinese.HAN_RUN.search(text)
+        if has_chinese and not (self.lexicon and chinese.looks_segmented(text)):
+            tokens = self._segmented(tokens)
+        return (token for token in tokens if token not in self._stop_set) if self.stop_words else tokens
+
+    def _segmented(self, pieces: Iterable[str]) -> Iterator[str]:
+        for piece in pieces:
+            if not chinese.HAN_RUN.match(piece):
+                yield piece
+                continue
+            words = (
+                chinese.cut_by_lexicon(piece, self._lexicon_set)
+                if self.lexicon
+                else chinese.cut_by_jieba(piece)
+            )
+            yield from words if self.keep == "start" else reversed(list(words))
+
+    @cached_property
+    def _stop_set(self) -> frozenset[str]:
+        return frozenset(map(normalise, self.stop_words))
+
+    @cached_property
+    def _lexicon_set(self) -> frozenset[str]:
+        return frozenset(self.lexicon)
