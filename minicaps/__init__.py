@@ -1,0 +1,37 @@
+"""minicaps: learn how capsule networks work, and train them on text."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from minicaps import ops
+from minicaps.errors import MinicapsError
+from minicaps.gradcheck import GradientError, gradcheck
+from minicaps.kernels import use_backend
+from minicaps.tensor import Tensor, no_grad, record
+
+if TYPE_CHECKING:
+    from minicaps.classifier import TextClassifier, load
+    from minicaps.text.reading import read_corpus
+
+__all__ = [
+    "GradientError",
+    "MinicapsError",
+    "Tensor",
+    "TextClassifier",
+    "gradcheck",
+    "load",
+    "no_grad",
+    "ops",
+    "read_corpus",
+    "record",
+    "use_backend",
+]
+
+# Imported on first use: scikit-learn alone takes longer to load than the whole engine.
+_HOMES = {"TextClassifier": "classifier", "load": "classifier", "read_corpus": "text.reading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'minicaps' has no attribute {name!r}")
+    return getattr(import_module(f"minicaps.{_HOMES[name]}"), name)

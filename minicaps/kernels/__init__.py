@@ -1,0 +1,40 @@
+"""Kernels take arrays and return arrays, and know nothing of the graph. This file chooses whose run.
+
+`reference/` is the textbook form in NumPy. `cpu/` holds its fused Numba twins under the same signatures.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from minicaps.errors import MinicapsError
+
+Array: TypeAlias = NDArray[Any]
+
+BACKENDS = {"numba": "cpu", "numpy": "reference"}  # name -> package
+_chosen = ContextVar("backend", default="numba")
+
+
+@contextmanager
+def use_backend(name: str) -> Iterator[None]:
+    """Run the ops inside this block on "numba" (the default) or "numpy" (slower, but never compiles)."""
+    if name not in BACKENDS:
+        raise MinicapsError(f"unknown backend {name!r}: choose from {', '.join(BACKENDS)}")
+    token = _chosen.set(name)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def backend_name() -> str:
+    return _chosen.get()
+
+
+def backend() -> Any:
+    """The kernels in use. Imported here, on first use, because Numba takes half a second to load."""
+    return import_module(f"{__name__}.{BACKENDS[_chosen.get()]}")

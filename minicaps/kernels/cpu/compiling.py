@@ -1,0 +1,62 @@
+"""How the kernels are compiled: once, announced, and cached on disk."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+from minicaps.kernels import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",  # no test for zero before each division
+    "fastmath": {"contract"},  # a·b + c may be one instruction; NaN and infinity keep their meaning
+    "_nrt": False,  # a kernel allocates nothing, so its slices need no reference counts
+    "no_cfunc_wrapper": True,
+}
+
+# Numba's cache notices edits to a kernel's own file only. This notices edits to the helpers' files too.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_VERSION = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It checks no bounds: the ops have done that."""
+    function.__qualname__ += f"_{_VERSION}"  # the name of its cache file
+    compiled = numba.njit(function, **_OPTIONS)
+    with suppress(RuntimeError):  # no folder is writable: compile in each run instead
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def plain(array: Array) -> Array:
+    """Contiguous and writable, copied only if need be. Any other layout would be compiled for anew."""
+    return array if array.flags.carray else np.array(array, order="C")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    announced = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.announced = True
+            print("Compiling kernels for this machine. They are cached for next time.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

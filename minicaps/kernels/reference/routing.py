@@ -1,0 +1,44 @@
+"""Dynamic routing from given votes, as the paper writes it.
+
+Axes: n example, i child, j parent, o the parent's dimension.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from minicaps.kernels import Array
+from minicaps.kernels.reference.softmax import softmax, softmax_backward
+from minicaps.kernels.reference.squash import squash, squash_backward
+
+
+def dynamic_routing(votes: Array, iterations: int, k: float) -> tuple[Array, Any]:
+    """votes [N, I, J, O] -> parents [N, J, O], and what the backward pass needs."""
+    b = np.zeros(votes.shape[:3], votes.dtype)  # afresh for every example
+    history = []
+    for _ in range(iterations):
+        c = softmax(b, axis=2)  # each child shares itself out among the parents
+        s = np.einsum("nij,nijo->njo", c, votes)
+        v = squash(s, k)
+        b = b + np.einsum("nijo,njo->nij", votes, v)  # agreement
+        history.append((c, s, v))
+    return v, history
+
+
+def dynamic_routing_backward(votes: Array, k: float, history: Any, grad: Array) -> tuple[Array, float]:
+    """The same four lines, last to first. Returns dvotes and dk."""
+    dvotes, dk = np.zeros_like(votes), 0.0
+    db = np.zeros(votes.shape[:3], votes.dtype)  # the last logits are never used
+    for age, (c, s, v) in enumerate(reversed(history)):
+        # b = b + votes·v
+        dv = grad if age == 0 else np.einsum("nij,nijo->njo", db, votes)
+        dvotes += np.einsum("nij,njo->nijo", db, v)
+        # v = squash(s)
+        ds, dk_here = squash_backward(s, k, dv)
+        dk += dk_here
+        # s = Σ c·votes
+        dc = np.einsum("njo,nijo->nij", ds, votes)
+        dvotes += np.einsum("nij,njo->nijo", c, ds)
+        # c = softmax(b), and b also went on to the next iteration
+        db = db + softmax_backward(c, dc, axis=2)
+    return dvotes, dk

@@ -1,0 +1,81 @@
+"""What the models share. A model is a dataclass: its fields are its sizes, and `build` makes its layers."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from minicaps import nn, ops
+from minicaps.errors import MinicapsError
+from minicaps.kernels import Array
+from minicaps.nn.routers import ROUTERS, Function, Router
+from minicaps.ops.checks import check_count
+from minicaps.tensor import Tensor, no_grad
+
+
+def no_dropout(x: Tensor) -> Tensor:
+    return x
+
+
+@dataclass(eq=False)
+class Model(nn.Module):
+    words: int  # the size of the vocabulary
+    classes: int
+    seed: int = 0
+    embedding_size: int = 200
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if field.type is int and field.name != "seed":
+                check_count(type(self).__name__, field.name, getattr(self, field.name))
+        rng = np.random.default_rng(self.seed)
+        self.embedding = nn.Embedding(rng, self.words, self.embedding_size)
+        self.build(rng)
+
+    def build(self, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def __call__(self, batch: nn.Batch, dropout: Function = no_dropout) -> Tensor:
+        """Scores [B, classes]. Training passes a real `dropout`."""
+        raise NotImplementedError
+
+    def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
+        return ops.cross_entropy(scores, labels, smoothing)
+
+    @property
+    def tokens_per_pass(self) -> int:
+        """A larger batch goes through in pieces, which bounds the memory and changes no gradient."""
+        return 2**16
+
+    def scores(self, batch: nn.Batch) -> Array:
+        """Scores for any number of texts, with no graph."""
+        with no_grad():
+            pieces = [self(piece).data for _, piece in batch.pieces(min(self.tokens_per_pass, 2**14))]
+        return np.concatenate(pieces) if pieces else np.zeros((0, self.classes), np.float32)
+
+
+@dataclass(eq=False)
+class CapsuleModel(Model):
+    filters: int = 250
+    dim: int = 16  # of every capsule
+    iterations: int = 3
+    squash_constant: float = 0.5
+    learn_squash: bool = False  # each layer learns its own constant
+    squash: Function | None = None  # your own: squash(s [..., D]) -> [..., D]
+    router: Router | str | None = None  # your own, or a name from nn.routers
+
+    def new_squash(self) -> nn.Squash:
+        return nn.Squash(self.squash_constant, self.learn_squash, self.squash)
+
+    def routing(self) -> nn.Routing:
+        if isinstance(self.router, str) and self.router not in ROUTERS:
+            raise MinicapsError(f"unknown router {self.router!r}: choose from {', '.join(ROUTERS)}")
+        return nn.Routing(
+            self.iterations, ROUTERS[self.router] if isinstance(self.router, str) else self.router
+        )
+
+    @property
+    def tokens_per_pass(self) -> int:
+        """Votes are large, so a model that makes them trains in micro-batches of about 64 MB of votes."""
+        layers = [layer for _, layer in self.members() if isinstance(layer, nn.RoutingLayer)]
+        votes_per_token = sum(layer.votes_per_token for layer in layers if layer.makes_votes)
+        return min(super().tokens_per_pass, max(1, 2**24 // max(votes_per_token, 1)))

@@ -1,0 +1,50 @@
+"""Yin and He's improved net: Zhao's, with one more convolution after the primary capsules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minicaps import nn, ops
+from minicaps.errors import MinicapsError
+from minicaps.kernels import Array
+from minicaps.models.base import no_dropout
+from minicaps.models.zhao import Zhao
+from minicaps.nn.module import parameter
+from minicaps.nn.routers import Function
+from minicaps.tensor import Tensor
+
+
+@dataclass(eq=False)
+class Improved(Zhao):
+    convolutions: int = 1  # after the primary capsules; the paper also tries 2
+    conv_capsules: int = 8
+    conv_width: int = 3
+    head: str = "lengths"  # or "dense", the paper's equation 6
+
+    def build(self, rng: np.random.Generator) -> None:
+        super().build(rng)
+        if self.head == "dense":
+            self.output = nn.Dense(rng, self.classes * self.dim, self.classes)
+        elif self.head == "lengths":
+            self.scale = parameter(8.0)  # lengths lie between 0 and 1: too close for a softmax
+        else:
+            raise MinicapsError(f"head must be 'lengths' or 'dense', got {self.head!r}")
+
+    def between(self, rng: np.random.Generator) -> list[nn.ConvCapsules]:
+        """The paper's addition. The squash is its only nonlinearity."""
+        inputs = [self.primary_capsules] + [self.conv_capsules] * (self.convolutions - 1)
+        return [
+            nn.ConvCapsules(
+                rng, count * self.dim, self.conv_capsules, self.dim, self.conv_width, self.new_squash()
+            )
+            for count in inputs
+        ]
+
+    def __call__(self, batch: nn.Batch, dropout: Function = no_dropout) -> Tensor:
+        capsules = self.class_capsules(batch, dropout)
+        if self.head == "dense":
+            return self.output(dropout(capsules.reshape(len(batch), self.classes * self.dim)))
+        return ops.length(capsules) * self.scale
+
+    def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
+        return ops.cross_entropy(scores, labels, smoothing)

@@ -1,0 +1,73 @@
+"""Zhao et al.'s net: n-gram convolution → primary capsules → convolutional capsules → class capsules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minicaps import nn, ops
+from minicaps.errors import MinicapsError
+from minicaps.kernels import Array
+from minicaps.models.base import CapsuleModel, no_dropout
+from minicaps.nn.routers import Function
+from minicaps.ops.checks import check_count
+from minicaps.tensor import Tensor
+
+
+class Tower(nn.Module):
+    """From word vectors to class capsules, for one n-gram width. The numbers are the paper's sections."""
+
+    def __init__(self, rng: np.random.Generator, net: "Zhao", ngram: int) -> None:
+        self.conv = nn.Conv1d(rng, net.embedding_size, net.filters, ngram)  # 2.1
+        self.primary = nn.ConvCapsules(
+            rng, net.filters, net.primary_capsules, net.dim, 1, net.new_squash()
+        )  # 2.2
+        self.between = net.between(rng)  # 2.3
+        children = [self.primary, *self.between][-1].shape[0]
+        self.window = nn.WindowCapsules(  # 2.4
+            rng,
+            children,
+            net.window_capsules,
+            net.dim,
+            net.window,
+            net.new_squash(),
+            net.routing(),
+            net.shared_transforms,
+        )
+        self.class_capsules = nn.ClassCapsules(  # 2.5
+            rng, net.window_capsules, net.dim, net.classes, net.dim, net.new_squash(), net.routing()
+        )
+
+    def __call__(self, vectors: Tensor, index: Array, batch: nn.Batch, dropout: Function) -> Tensor:
+        x = dropout(ops.relu(self.conv(vectors, batch, index)))
+        for layer in self.primary, *self.between, self.window, self.class_capsules:
+            x = layer(x, batch)
+        return x
+
+
+@dataclass(eq=False)
+class Zhao(CapsuleModel):
+    ngrams: tuple[int, ...] = (3,)  # (3, 4, 5) is Capsule-B: a tower for each, their class capsules averaged
+    primary_capsules: int = 16
+    window: int = 3
+    window_capsules: int = 16
+    shared_transforms: bool = True  # False: each child of a window has transforms of its own
+
+    def build(self, rng: np.random.Generator) -> None:
+        if not isinstance(self.ngrams, tuple | list) or not self.ngrams:
+            raise MinicapsError(f"ngrams must list at least one width, as in (3, 4, 5), got {self.ngrams!r}")
+        self.towers = [Tower(rng, self, check_count("ngrams", "a width", ngram)) for ngram in self.ngrams]
+
+    def between(self, rng: np.random.Generator) -> list[nn.ConvCapsules]:
+        """The layers between primary and convolutional capsules. Here there are none."""
+        return []
+
+    def class_capsules(self, batch: nn.Batch, dropout: Function = no_dropout) -> Tensor:
+        """[B, classes, dim]"""
+        vectors, index = self.embedding(batch.ids)
+        return ops.stack([tower(vectors, index, batch, dropout) for tower in self.towers]).mean(axis=0)
+
+    def __call__(self, batch: nn.Batch, dropout: Function = no_dropout) -> Tensor:
+        return ops.length(self.class_capsules(batch, dropout))
+
+    def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
+        return ops.margin_loss(scores, labels)

@@ -1,0 +1,53 @@
+"""A batch of texts, packed: one entry a token and no padding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minicaps.kernels import Array
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Text b is ids[offsets[b]:offsets[b + 1]]."""
+
+    ids: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, texts: Sequence[ArrayLike]) -> Batch:
+        """Pack texts that are given as word numbers."""
+        arrays = [np.asarray(text, dtype=np.int64) for text in texts]
+        return cls(np.concatenate([np.zeros(0, np.int64), *arrays]), np.cumsum([0, *map(len, arrays)]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @property
+    def ranges(self) -> Array:
+        """[B, 2]: each text's start and end."""
+        return np.stack([self.offsets[:-1], self.offsets[1:]], axis=1)
+
+    def windows(self, width: int) -> Array:
+        """[T, 2]: the start and end of the window around each token, cut off at the ends of its text."""
+        text = np.repeat(self.ranges, self.lengths, axis=0)
+        window = np.arange(len(self.ids))[:, None] + [-((width - 1) // 2), width // 2 + 1]
+        return np.asarray(np.clip(window, text[:, :1], text[:, 1:]))
+
+    def pieces(self, max_tokens: int) -> Iterator[tuple[slice, Batch]]:
+        """Runs of texts that would fit in `max_tokens` even if padded. A longer text goes alone."""
+        lengths, first = np.maximum(self.lengths, 1), 0
+        while first < len(self):
+            longest = np.maximum.accumulate(lengths[first : first + max_tokens])
+            last = first + max(1, int((longest * np.arange(1, len(longest) + 1) <= max_tokens).sum()))
+            offsets = self.offsets[first : last + 1]
+            yield slice(first, last), Batch(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
+            first = last

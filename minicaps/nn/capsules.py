@@ -1,0 +1,86 @@
+"""Capsule layers. Between layers a packed batch is [T, C, D]: C capsules of D dimensions at each token."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeAlias
+
+import numpy as np
+
+from minicaps import ops
+from minicaps.kernels import Array
+from minicaps.nn import routers
+from minicaps.nn.batch import Batch
+from minicaps.nn.module import Module, glorot, parameter
+from minicaps.tensor import Tensor
+
+Watcher: TypeAlias = Callable[["CapsuleLayer", Tensor, Batch], None]
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    """Inside this block, each capsule layer calls watcher(layer, its input, batch) just before it runs."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+class Squash(Module):
+    """One layer's squash: with a fixed constant, a learned one, or a function of your own."""
+
+    def __init__(
+        self, constant: float = 0.5, learned: bool = False, own: routers.Function | None = None
+    ) -> None:
+        self.own, self.fixed = own, constant
+        self.log_ratio = parameter(0.0) if learned else None  # k = constant · e^this, so k stays positive
+
+    @property
+    def constant(self) -> float | Tensor:
+        return self.fixed if self.log_ratio is None else self.fixed * ops.exp(self.log_ratio)
+
+    def __call__(self, s: Tensor) -> Tensor:
+        return ops.squash(s, self.constant) if self.own is None else self.own(s)
+
+
+class CapsuleLayer(Module):
+    weight: Tensor
+    squash: Squash
+
+    def __call__(self, x: Tensor, batch: Batch) -> Tensor:
+        if watcher := _watcher.get():
+            watcher(self, x, batch)
+        return self.forward(x, batch)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def lengths_before_squash(self, x: Tensor, batch: Batch) -> Array:
+        """The length of each of this layer's capsules as it reaches the squash, for calibration."""
+        raise NotImplementedError
+
+
+class ConvCapsules(CapsuleLayer):
+    """A convolution whose outputs are regrouped as vectors and squashed. Of width 1: primary capsules."""
+
+    def __init__(
+        self, rng: np.random.Generator, inputs: int, capsules: int, dim: int, width: int, squash: Squash
+    ) -> None:
+        self.weight = glorot(rng, (width, inputs, capsules * dim), width * inputs, width * capsules * dim)
+        self.bias = parameter(np.zeros(capsules * dim))
+        self.shape, self.squash = (capsules, dim), squash
+
+    def _vectors(self, x: Tensor, batch: Batch) -> Tensor:
+        features = x.reshape(len(x), self.weight.shape[1])
+        y = ops.conv1d(features, self.weight, self.bias, "same", offsets=batch.offsets)
+        return y.reshape(len(x), *self.shape)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.squash(self._vectors(x, batch))
+
+    def lengths_before_squash(self, x: Tensor, batch: Batch) -> Array:
+        return ops.length(self._vectors(x, batch)).data

@@ -1,0 +1,56 @@
+"""Word vectors. A batch touches few of them, so their gradient is kept by rows."""
+
+import numpy as np
+
+from minicaps.kernels import Array
+from minicaps.nn.module import Module
+from minicaps.ops.checks import check_indices
+from minicaps.tensor import Tensor, record
+
+
+class Table(Tensor):
+    """A [V, E] parameter whose gradient is a few rows. `.grad` spells it out in full when asked."""
+
+    row_gradients: list[tuple[Array, Array]]  # (distinct rows, their gradient) from each backward pass
+
+    def gather(self, rows: Array) -> Tensor:
+        def backward(grad: Array) -> list[None]:
+            self.row_gradients.append((rows, grad))
+            return [None]
+
+        return record(self.data.take(rows, axis=0), [self], backward)
+
+    def touched(self) -> tuple[Array, Array]:
+        """The distinct rows that have a gradient, and that gradient."""
+        if len(self.row_gradients) == 1:
+            return self.row_gradients[0]
+        rows = np.unique(np.concatenate([some for some, _ in self.row_gradients]))
+        total = np.zeros((len(rows), self.shape[1]), self.dtype)
+        for some, grad in self.row_gradients:
+            total[np.searchsorted(rows, some)] += grad
+        return rows, total
+
+    @property
+    def grad(self) -> Array | None:
+        if not self.row_gradients:
+            return None
+        rows, grad = self.touched()
+        full = np.zeros_like(self.data)
+        full[rows] = grad
+        return full
+
+    @grad.setter
+    def grad(self, full: Array | None) -> None:
+        self.row_gradients = [] if full is None else [(np.arange(len(full)), full)]
+
+
+class Embedding(Module):
+    def __init__(self, rng: np.random.Generator, words: int, size: int) -> None:
+        self.table: Tensor = Table(
+            (rng.random((words, size), np.float32) - 0.5) / 10, requires_grad=True
+        )  # ±0.05
+
+    def __call__(self, ids: Array) -> tuple[Tensor, Array]:
+        """Each distinct word's vector once, [U, E], and for each token its row among them."""
+        rows, index = np.unique(check_indices("Embedding", "ids", ids, len(self.table)), return_inverse=True)
+        return (self.table.gather(rows) if isinstance(self.table, Table) else self.table[rows]), index

@@ -1,0 +1,80 @@
+"""Adam and RMSprop."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from minicaps.errors import MinicapsError
+from minicaps.kernels import backend
+from minicaps.nn.embedding import Table
+from minicaps.tensor import Tensor
+
+
+class Adam:
+    """Each weight moves by rate · (mean gradient) / (root mean square gradient).
+
+    An embedding table gets no momentum. A row that a batch does not touch then stays where it is, so it is
+    skipped, and its mean square catches up when it is next touched. The result equals the dense update.
+    """
+
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        rate: float = 1e-3,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        eps: float = 1e-8,
+    ) -> None:
+        self.parameters = list(parameters)
+        self.rate, self.beta1, self.beta2, self.eps = rate, beta1, beta2, eps
+        self.steps = 0
+        self.square = {p: np.zeros(p.shape, p.dtype) for p in self.parameters}
+        self.mean = {p: np.zeros(p.shape, p.dtype) for p in self.parameters if not isinstance(p, Table)}
+        self.last_touched = {p: np.zeros(len(p), np.int64) for p in self.parameters if isinstance(p, Table)}
+
+    def zero_grad(self) -> None:
+        for p in self.parameters:
+            p.grad = None
+
+    def bias(self, beta: float) -> float:
+        """A running average that starts from 0 is too small by this factor."""
+        return 1 - beta**self.steps
+
+    def step(self) -> None:
+        self.steps += 1
+        kernels, root = backend(), math.sqrt(self.bias(self.beta2))
+        rate, eps = self.rate * root, self.eps * root
+        for p in self.parameters:
+            square = self.square[p]
+            p.data = np.require(p.data, requirements="CW")  # the kernels write in place
+            if isinstance(p, Table):
+                if p.row_gradients:
+                    rows, grad = p.touched()
+                    _check_fit(p, square, (len(p), *grad.shape[1:]))
+                    decay = (self.beta2 ** (self.steps - self.last_touched[p][rows])).astype(p.dtype)
+                    self.last_touched[p][rows] = self.steps
+                    kernels.adam_step_rows(p.data, rows, grad, square, decay, rate, self.beta2, eps)
+            elif p.grad is not None:
+                _check_fit(p, square, p.grad.shape)
+                settings = rate / self.bias(self.beta1), self.beta1, self.beta2, eps
+                kernels.adam_step(p.data, p.grad, self.mean[p], square, *settings)
+
+
+class RMSprop(Adam):
+    """Adam with no momentum and no correction of the start."""
+
+    def __init__(
+        self, parameters: Iterable[Tensor], rate: float = 1e-3, decay: float = 0.9, eps: float = 1e-8
+    ) -> None:
+        super().__init__(parameters, rate, beta1=0.0, beta2=decay, eps=eps)
+
+    def bias(self, beta: float) -> float:
+        return 1.0
+
+
+def _check_fit(p: Tensor, state: np.ndarray, grad_shape: tuple[int, ...]) -> None:
+    if not p.shape == state.shape == grad_shape:
+        raise MinicapsError(
+            f"optimiser: a weight of shape {state.shape} is now {p.shape}, its gradient {grad_shape}"
+        )

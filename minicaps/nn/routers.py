@@ -1,0 +1,122 @@
+"""Routing and its variants in ordinary ops, so that none needs a backward pass of its own.
+
+A router is router(votes [N, I, J, O]) -> parents [N, J, O]. Zero votes are padding. Yours has the same form.
+A layer also passes those of these keywords that the router names: `iterations`, `squash` (a function of a
+tensor), and `child_lengths` [N, I].
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from minicaps import ops
+from minicaps.kernels import Array
+from minicaps.ops.checks import check_count, check_shapes
+from minicaps.tensor import Tensor, no_grad
+
+Function: TypeAlias = Callable[[Tensor], Tensor]
+Router: TypeAlias = Callable[..., Tensor]
+
+
+def steps(
+    votes: Tensor,
+    iterations: int = 3,
+    squash: Function = ops.squash,
+    couple: Function = ops.softmax,
+    update: Callable[[Tensor, Tensor], Tensor] = Tensor.__add__,
+) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+    """Routing by agreement. Yields each iteration's logits b [N, I, J], couplings c, and outputs v."""
+    check_shapes("router", may_be_empty="NI", votes=(votes, "NIJO"))
+    b = Tensor(np.zeros(votes.shape[:3], votes.dtype))
+    for remaining in reversed(range(check_count("router", "iterations", iterations))):
+        c = couple(b)  # over the last axis: the parents
+        v = squash(ops.einsum("nij,nijo->njo", c, votes))
+        yield b, c, v
+        if remaining:
+            b = update(b, ops.einsum("nijo,njo->nij", votes, v))
+
+
+def _last_output(run: Iterator[tuple[Tensor, Tensor, Tensor]]) -> Tensor:
+    *_, (_, _, v) = run
+    return v
+
+
+def dynamic(votes: Tensor, iterations: int = 3, squash: Function = ops.squash) -> Tensor:
+    """Sabour et al.'s routing: what `ops.dynamic_routing` and `ops.route` compute in one kernel."""
+    return _last_output(steps(votes, iterations, squash))
+
+
+def uniform(votes: Tensor, squash: Function = ops.squash) -> Tensor:
+    """No routing: each child gives every parent an equal share. The baseline for any router."""
+    return dynamic(votes, 1, squash)
+
+
+def replaced_logits(votes: Tensor, iterations: int = 3, squash: Function = ops.squash) -> Tensor:
+    """As in Su's Keras layer: the latest agreement replaces the logits, where it should add to them."""
+    return _last_output(steps(votes, iterations, squash, update=lambda b, agreement: agreement))
+
+
+def last_iteration_gradient(votes: Tensor, iterations: int = 3, squash: Function = ops.squash) -> Tensor:
+    """The same values as `dynamic`, but the backward pass treats the couplings as constants."""
+    return _last_output(steps(votes, iterations, squash, couple=lambda b: ops.softmax(b.detach())))
+
+
+def leaky_softmax(votes: Tensor, iterations: int = 3, squash: Function = ops.squash) -> Tensor:
+    """Zhao et al.'s c = e^b / (1 + Σ e^b): an extra parent, whose logit stays 0, takes the noise."""
+
+    def couple(b: Tensor) -> Tensor:
+        leak = Tensor(np.zeros((*b.shape[:2], 1), b.dtype))
+        return ops.softmax(ops.concatenate([b, leak], axis=2))[..., :-1]
+
+    return _last_output(steps(votes, iterations, squash, couple))
+
+
+def length_weighted(
+    votes: Tensor, child_lengths: Tensor, iterations: int = 3, squash: Function = ops.squash
+) -> Tensor:
+    """Zhao et al.'s amendment: couplings times the child's length, so that unsure children count less."""
+    weight = child_lengths.reshape(*child_lengths.shape, 1)
+    return _last_output(steps(votes, iterations, squash, couple=lambda b: weight * ops.softmax(b)))
+
+
+ROUTERS: dict[str, Router] = {
+    router.__name__: router
+    for router in (dynamic, uniform, replaced_logits, last_iteration_gradient, leaky_softmax, length_weighted)
+}
+
+
+def shared_votes(children: Tensor, weight: Tensor) -> Tensor:
+    """û_ij = u_i W_j: one transform a parent. children [N, I, D], weight [J, D, O]."""
+    (examples, count, dim), (parents, _, out_dim) = children.shape, weight.shape
+    votes = children.reshape(examples * count, dim) @ weight.transpose(1, 0, 2).reshape(dim, -1)
+    return votes.reshape(examples, count, parents, out_dim)
+
+
+def unshared_votes(children: Tensor, weight: Tensor) -> Tensor:
+    """û_ij = u_i W_ij: one transform for each child and parent. weight [I, J, D, O]."""
+    return ops.einsum("nid,ijdo->nijo", children, weight)
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """What one iteration of routing held, as plain arrays."""
+
+    logits: Array  # [N, I, J]
+    couplings: Array  # [N, I, J]
+    outputs: Array  # [N, J, O]
+
+    @property
+    def entropy(self) -> Array:
+        """[N, I]: how undecided each child is, from 0 (one parent) to ln J (all alike)."""
+        return np.asarray(-(self.couplings * np.log(np.where(self.couplings > 0, self.couplings, 1))).sum(-1))
+
+
+def trace(votes: Tensor | Array, iterations: int = 3, squash_constant: float = 1.0) -> list[Iteration]:
+    """Run dynamic routing, and keep every iteration."""
+    votes = votes if isinstance(votes, Tensor) else Tensor(votes)
+    with no_grad():
+        run = steps(votes, iterations, partial(ops.squash, constant=squash_constant))
+        return [Iteration(b.data, c.data, v.data) for b, c, v in run]

@@ -1,0 +1,91 @@
+"""Capsule ops: length, squash and dynamic routing. The maths is in kernels/reference/."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minicaps.errors import MinicapsError
+from minicaps.kernels import Array, backend
+from minicaps.kernels.reference.squash import length as exact_length
+from minicaps.ops.checks import check_count, check_ranges, check_shapes, check_tensors
+from minicaps.tensor import Tensor, as_tensor, record
+
+
+def _check_capsules(op: str, x: Tensor) -> None:
+    check_tensors(op, x)
+    if x.ndim == 0 or x.shape[-1] == 0:
+        raise MinicapsError(f"{op}: needs capsules [..., D] with D of at least 1, got {x.shape}")
+
+
+def _check_constant(op: str, constant: float | Tensor, like: Tensor) -> Tensor:
+    k = as_tensor(constant, like)
+    if k.data.size != 1 or not 0 < k.item() < math.inf:
+        raise MinicapsError(f"{op}: the squash constant must be one positive number, got {k.data}")
+    return k
+
+
+def length(x: Tensor) -> Tensor:
+    """|x| over the last axis. At the zero vector the gradient is 0."""
+    _check_capsules("length", x)
+    n = exact_length(x.data).astype(x.dtype)
+    return record(n[..., 0], [x], lambda grad: [grad[..., None] * (x.data / np.where(n > 0, n, 1))])
+
+
+def squash(x: Tensor, constant: float | Tensor = 1.0) -> Tensor:
+    """x · |x| / (constant + |x|²) over the last axis. A constant given as a tensor can be learned."""
+    _check_capsules("squash", x)
+    learned = _check_constant("squash", constant, x)
+    kernels, s, k = backend(), x.data, learned.item()
+
+    def backward(grad: Array) -> list[Array]:
+        ds, dk = kernels.squash_backward(s, k, grad)
+        return [ds, np.full(learned.shape, dk)]
+
+    return record(kernels.squash(s, k), [x, learned], backward)
+
+
+def dynamic_routing(votes: Tensor, iterations: int = 3, squash_constant: float | Tensor = 1.0) -> Tensor:
+    """Routing by agreement: votes [B, I, J, O] of I children for J parents -> parents [B, J, O]."""
+    check_shapes("dynamic_routing", may_be_empty="BI", votes=(votes, "BIJO"))
+    iterations = check_count("dynamic_routing", "iterations", iterations)
+    learned = _check_constant("dynamic_routing", squash_constant, votes)
+    kernels, u_hat, k = backend(), votes.data, learned.item()
+    parents, history = kernels.dynamic_routing(u_hat, iterations, k)
+
+    def backward(grad: Array) -> list[Array]:
+        dvotes, dk = kernels.dynamic_routing_backward(u_hat, k, history, grad)
+        return [dvotes, np.full(learned.shape, dk)]
+
+    return record(parents, [votes, learned], backward)
+
+
+def route(
+    children: Tensor,
+    weight: Tensor,
+    iterations: int = 3,
+    squash_constant: float | Tensor = 1.0,
+    *,
+    ranges: ArrayLike | None = None,
+) -> Tensor:
+    """`dynamic_routing` of the votes children[i] @ weight[j], without ever making them.
+
+    children [B, I, D], weight [J, D, O] -> [B, J, O]. Packed: children [N, D], and B pairs (start, end)
+    of rows in `ranges`, which may overlap or be empty.
+    """
+    axes = "BID" if ranges is None else "ND"
+    check_shapes("route", may_be_empty="BIN", children=(children, axes), weight=(weight, "JDO"))
+    if ranges is None:
+        batch, count, dim = children.shape
+        children, ranges = children.reshape(batch * count, dim), (np.arange(batch)[:, None] + [0, 1]) * count
+    spans = check_ranges("route", ranges, len(children))
+    iterations = check_count("route", "iterations", iterations)
+    learned = _check_constant("route", squash_constant, children)
+    kernels, u, w, k = backend(), children.data, weight.data, learned.item()
+    parents, history = kernels.route(u, w, spans, iterations, k)
+
+    def backward(grad: Array) -> list[Array]:
+        du, dw, dk = kernels.route_backward(u, w, spans, k, history, grad)
+        return [du, dw, np.full(learned.shape, dk)]
+
+    return record(parents, [children, weight, learned], backward)

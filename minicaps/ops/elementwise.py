@@ -1,0 +1,83 @@
+"""Functions of each element on its own."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from minicaps.errors import MinicapsError
+from minicaps.kernels import backend
+from minicaps.kernels.reference import lstm
+from minicaps.ops.checks import check_tensors
+from minicaps.tensor import Operand, Tensor, broadcast_op, record
+
+
+def relu(x: Tensor) -> Tensor:
+    """max(x, 0): equation 1."""
+    check_tensors("relu", x)
+    keep = backend().keep_where_positive
+    y = keep(x.data, x.data)
+    return record(y, [x], lambda grad: [keep(grad, y)])
+
+
+def dropout(x: Tensor, rate: float, rng: np.random.Generator) -> Tensor:
+    """Zero a random share `rate` of x, and scale the rest by 1 / (1 − rate)."""
+    check_tensors("dropout", x)
+    if not 0 <= rate < 1:
+        raise MinicapsError(f"dropout: rate must be at least 0 and below 1, got {rate}")
+    drop, rate, seed = backend().dropout, float(rate), int(rng.integers(2**32))
+    return record(drop(x.data, rate, seed), [x], lambda grad: [drop(grad, rate, seed)])
+
+
+def exp(x: Tensor) -> Tensor:
+    check_tensors("exp", x)
+    y = np.exp(x.data)
+    return record(y, [x], lambda grad: [grad * y])
+
+
+def log(x: Tensor) -> Tensor:
+    check_tensors("log", x)
+    return record(np.log(x.data), [x], lambda grad: [grad / x.data])
+
+
+def sqrt(x: Tensor) -> Tensor:
+    """Its slope at 0 is infinite. For a vector's length use `ops.length`, which is safe there."""
+    check_tensors("sqrt", x)
+    return x**0.5
+
+
+def tanh(x: Tensor) -> Tensor:
+    check_tensors("tanh", x)
+    y = np.tanh(x.data)
+    return record(y, [x], lambda grad: [grad * (1 - y**2)])
+
+
+def sigmoid(x: Tensor) -> Tensor:
+    check_tensors("sigmoid", x)
+    y = lstm.sigmoid(x.data)
+    return record(y, [x], lambda grad: [grad * y * (1 - y)])
+
+
+def abs(x: Tensor) -> Tensor:
+    check_tensors("abs", x)
+    return record(np.abs(x.data), [x], lambda grad: [grad * np.sign(x.data)])
+
+
+def maximum(x: Tensor, y: Operand) -> Tensor:
+    """The larger of the two. In a tie the gradient goes to x."""
+    check_tensors("maximum", x)
+    return broadcast_op(
+        "maximum", x, y, np.maximum, lambda g, a, b: g * (a >= b), lambda g, a, b: g * (a < b)
+    )
+
+
+def where(condition: ArrayLike, x: Tensor, y: Operand) -> Tensor:
+    """x where the condition holds, and y elsewhere."""
+    check_tensors("where", x)
+    mask = np.array(condition, dtype=bool)
+    return broadcast_op(
+        "where",
+        x,
+        y,
+        lambda a, b: np.where(mask, a, b),
+        lambda g, a, b: np.where(mask, g, 0),
+        lambda g, a, b: np.where(mask, 0, g),
+    )
