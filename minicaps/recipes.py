@@ -1,8 +1,12 @@
 """Recipes: how a model is trained, as opposed to what it is."""
 
+import math
 from dataclasses import dataclass
 
 from minicaps.errors import MinicapsError
+from minicaps.ops.checks import check_count
+
+WORD2VEC_METHODS = ("skip-gram", "cbow")
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,21 @@ class Recipe:
     min_steps: int = 200  # a small corpus gets more epochs, up to this many steps
     dropout: float = 0.3
     label_smoothing: float = 0.2
+    min_count: int = 1  # rarer words are unknown
     head: str = "lengths"  # the improved net's
+
+    def __post_init__(self) -> None:
+        for name in "batch_size", "epochs", "min_count":
+            check_count("recipe", name, getattr(self, name))
+        if not 0 < self.learning_rate < math.inf:
+            raise MinicapsError(f"recipe: learning_rate must be positive, got {self.learning_rate}")
+        for name in "warm_up", "dropout", "label_smoothing":
+            if not 0 <= (getattr(self, name) or 0) < 1:
+                raise MinicapsError(
+                    f"recipe: {name} must be at least 0 and below 1, got {getattr(self, name)}"
+                )
+        if self.optimiser not in ("adam", "rmsprop"):
+            raise MinicapsError(f"recipe: optimiser must be 'adam' or 'rmsprop', got {self.optimiser!r}")
 
 
 RECIPES = {

@@ -15,6 +15,7 @@ from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.models import Model
 from minicaps.models.base import no_dropout
+from minicaps.probabilities import fit_temperature
 from minicaps.recipes import Recipe
 
 CALIBRATION_TEXTS = 256
@@ -23,7 +24,7 @@ CALIBRATION_TEXTS = 256
 @dataclass(frozen=True)
 class Examples:
     texts: Sequence[Array]  # word numbers
-    labels: Array  # class numbers
+    labels: Array  # class numbers; −1 for a class that the model lacks
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,15 @@ class Epoch:
         validation = (
             "" if self.validation_accuracy is None else f"  validation {self.validation_accuracy:.2%}"
         )
-        return f"epoch {self.number}  loss {self.loss:.4f}  training {self.training_accuracy:.2%}{validation}  {self.seconds:.1f} s"
+        accuracies = f"training {self.training_accuracy:.2%}{validation}"
+        return f"epoch {self.number}  loss {self.loss:.4f}  {accuracies}  {self.seconds:.1f} s"
 
 
 class Trainer:
-    def __init__(self, model: Model, recipe: Recipe, seed: int = 0) -> None:
+    def __init__(self, model: Model, recipe: Recipe, seed: int = 0, freeze_embedding: bool = False) -> None:
         self.model, self.recipe = model, recipe
         self.rng = np.random.default_rng([seed, 1])  # not the stream that made the weights
+        model.embedding.table.requires_grad = not freeze_embedding
         optimiser = {"adam": nn.Adam, "rmsprop": nn.RMSprop}[recipe.optimiser]
         self.optimiser = optimiser(model.parameters().values(), recipe.learning_rate)
         self.dropout = (
@@ -126,6 +129,12 @@ class Trainer:
             if best_weights is not None:
                 self.model.set_weights(best_weights)
         return self.history
+
+    def temperature(self, training: Examples, validation: Examples) -> float:
+        """For `probabilities`: fitted on the validation texts, or on the training texts if there are none."""
+        examples = validation if (validation.labels >= 0).any() else training
+        known = examples.labels >= 0
+        return fit_temperature(self.model.scores(nn.Batch.of(examples.texts))[known], examples.labels[known])
 
     def accuracy(self, examples: Examples) -> float | None:
         if not len(examples.labels):

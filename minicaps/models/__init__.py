@@ -2,17 +2,10 @@
 
 from minicaps.models.base import CapsuleModel, Model
 from minicaps.models.capsnet import CapsNet
+from minicaps.models.catalogue import MODELS
 from minicaps.models.cnn import CNN
 from minicaps.models.improved import Improved
 from minicaps.models.lstm import LSTM
 from minicaps.models.zhao import Zhao
 
 __all__ = ["CNN", "LSTM", "MODELS", "CapsNet", "CapsuleModel", "Improved", "Model", "Zhao"]
-
-MODELS: dict[str, type[Model]] = {
-    "cnn": CNN,
-    "lstm": LSTM,
-    "capsnet": CapsNet,
-    "zhao": Zhao,
-    "improved": Improved,
-}

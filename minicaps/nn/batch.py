@@ -42,11 +42,11 @@ class Batch:
         window = np.arange(len(self.ids))[:, None] + [-((width - 1) // 2), width // 2 + 1]
         return np.asarray(np.clip(window, text[:, :1], text[:, 1:]))
 
-    def pieces(self, max_tokens: int) -> Iterator[tuple[slice, Batch]]:
+    def pieces(self, max_tokens: int, max_texts: int = 512) -> Iterator[tuple[slice, Batch]]:
         """Runs of texts that would fit in `max_tokens` even if padded. A longer text goes alone."""
         lengths, first = np.maximum(self.lengths, 1), 0
         while first < len(self):
-            longest = np.maximum.accumulate(lengths[first : first + max_tokens])
+            longest = np.maximum.accumulate(lengths[first : first + max_texts])
             last = first + max(1, int((longest * np.arange(1, len(longest) + 1) <= max_tokens).sum()))
             offsets = self.offsets[first : last + 1]
             yield slice(first, last), Batch(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])

@@ -47,7 +47,7 @@ class Adam:
         rate, eps = self.rate * root, self.eps * root
         for p in self.parameters:
             square = self.square[p]
-            p.data = np.require(p.data, requirements="CW")  # the kernels write in place
+            p.data = np.require(p.data, requirements=["C", "W"])  # the kernels write in place
             if isinstance(p, Table):
                 if p.row_gradients:
                     rows, grad = p.touched()

@@ -1,7 +1,5 @@
 """Lay arrays out for vector code: rows padded with zeros to whole vectors, which changes no result."""
 
-import numpy as np
-
 from minicaps.kernels import Array, memory
 from minicaps.kernels.cpu.compiling import kernel, plain
 from minicaps.kernels.cpu.vectors import LANES

@@ -7,13 +7,15 @@ from minicaps.kernels import Array
 
 def length(s: Array) -> Array:
     """|s| over the last axis, which is kept. In float64, where a long float32 vector's square still fits."""
-    return np.sqrt(np.square(s, dtype=np.float64).sum(-1, keepdims=True))
+    n: Array = np.sqrt(np.square(s, dtype=np.float64).sum(-1, keepdims=True))
+    return n
 
 
 def squash(s: Array, k: float) -> Array:
     """v = s · n / (k + n²). Nothing is divided by n, so the zero vector needs no epsilon."""
     n = length(s)
-    return (s * (n / (k + n**2))).astype(s.dtype)
+    v: Array = s * (n / (k + n**2))
+    return v.astype(s.dtype)
 
 
 def squash_backward(s: Array, k: float, dv: Array) -> tuple[Array, float]:

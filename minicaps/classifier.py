@@ -1,0 +1,256 @@
+"""Texts in, labels out."""
+
+import copy
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from minicaps import nn, storage
+from minicaps.errors import MinicapsError
+from minicaps.files import PathLike
+from minicaps.inputs import as_labels, as_texts
+from minicaps.kernels import Array, backend_name, memory, use_backend
+from minicaps.models import Model
+from minicaps.models.catalogue import build_model, describe, restore
+from minicaps.nn.routers import Function, Router
+from minicaps.probabilities import probabilities
+from minicaps.recipes import WORD2VEC_METHODS, Recipe, find_recipe
+from minicaps.text.split import split
+from minicaps.text.tokens import Tokenizer
+from minicaps.text.vocabulary import Vocabulary
+from minicaps.training import Epoch, Examples, Trainer
+
+MAX_CLASSES = 1000
+
+
+class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """One of the five models, with its tokeniser and vocabulary, as a scikit-learn estimator.
+
+    model          "cnn", "lstm", "capsnet", "zhao" or "improved"
+    recipe         "default", "paper", "best", or a `Recipe`
+    epochs, learning_rate, batch_size
+                   override the recipe's
+    architecture   the model's sizes and options, as in {"iterations": 1}: the fields of its class
+    router, squash your own functions, for the capsule models; a router may also be named
+    tokenizer      a `Tokenizer`; by default words, and the first 512 of them
+    max_words, selection
+                   keep only this many words, by "frequency" or "chi2"
+    vectors        start the embedding from word2vec on the training texts ("skip-gram" or "cbow"), or a file
+    freeze_vectors do not train the embedding
+    backend        "numba" or "numpy"; by default the one in use
+    """
+
+    def __init__(
+        self,
+        model: str = "improved",
+        *,
+        recipe: Recipe | str = "default",
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        architecture: Mapping[str, Any] | None = None,
+        router: Router | str | None = None,
+        squash: Function | None = None,
+        tokenizer: Tokenizer | None = None,
+        max_words: int | None = None,
+        selection: Any = "frequency",
+        vectors: PathLike | None = None,
+        freeze_vectors: bool = False,
+        seed: int = 0,
+        backend: str | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model, self.architecture, self.router, self.squash = model, architecture, router, squash
+        self.recipe, self.epochs, self.learning_rate, self.batch_size = (
+            recipe,
+            epochs,
+            learning_rate,
+            batch_size,
+        )
+        self.tokenizer, self.max_words, self.selection = tokenizer, max_words, selection
+        self.vectors, self.freeze_vectors = vectors, freeze_vectors
+        self.seed, self.backend, self.verbose = seed, backend, verbose
+
+    def fit(
+        self,
+        X: Iterable[str],
+        y: Iterable[Any],
+        validation: tuple[Iterable[str], Iterable[Any]] | None = None,
+    ) -> Self:
+        """Train on texts X and labels y. Unless `validation` gives texts and labels, a fifth is held out.
+
+        The epoch with the best validation accuracy is kept, also when Ctrl-C ends a later one.
+        """
+        recipe = self._recipe()
+        texts = as_texts(X)
+        labels = as_labels(y, len(texts))
+        classes = _classes_of(labels)
+        if validation is None:
+            rows, held = split(texts, labels, (4, 1), self.seed)
+            validation = [texts[n] for n in held], [labels[n] for n in held]
+            texts, labels = [texts[n] for n in rows], [labels[n] for n in rows]
+        held_texts = as_texts(validation[0])
+        held_labels = as_labels(validation[1], len(held_texts))
+
+        tokenizer = (self.tokenizer or Tokenizer()).fitted_to(texts)
+        tokens, cut = tokenizer.tokenize_all(texts + held_texts)
+        vocabulary = Vocabulary.build(
+            tokens[: len(texts)],
+            labels,
+            max_words=self.max_words,
+            min_count=recipe.min_count,
+            selection=self.selection,
+        )
+        number = {label: n for n, label in enumerate(classes)}
+        ids = [vocabulary.encode(text) for text in tokens]
+        numbers = np.array([number.get(label, -1) for label in labels + held_labels])  # −1: never right
+        training = Examples(ids[: len(texts)], numbers[: len(texts)])
+        held_out = Examples(ids[len(texts) :], numbers[len(texts) :])
+        del tokens
+        self._say(
+            f"Training on {len(texts):,} texts, validating on {len(held_texts):,}; {len(vocabulary):,} words"
+        )
+        if cut:
+            self._say(
+                f"Cut {cut:,} of these texts to {tokenizer.max_tokens:,} tokens, keeping the {tokenizer.keep}"
+            )
+
+        with self._on_backend():
+            network = self._network(recipe, vocabulary, len(classes), training)
+            trainer = Trainer(network, recipe, self.seed, self.freeze_vectors)
+            try:
+                trainer.fit(training, held_out, self.verbose)
+            finally:
+                if trainer.best is not None:
+                    self.temperature_ = trainer.temperature(training, held_out)
+                    self.tokenizer_, self.vocabulary_, self.classes_ = (
+                        tokenizer,
+                        vocabulary,
+                        np.array(classes),
+                    )
+                    self.network_, self.recipe_, self.history_ = network, recipe, trainer.history
+                memory.release()
+        return self
+
+    def predict(self, X: Iterable[str]) -> Array:
+        best = self._scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_proba(self, X: Iterable[str]) -> Array:
+        """[texts, classes], in the order of `classes_`. Calibrated on the validation texts; rows sum to 1."""
+        return probabilities(self._scores(X), self.temperature_)
+
+    def save(self, path: PathLike) -> Self:
+        """Write everything that `minicaps.load` needs to one safetensors file."""
+        check_is_fitted(self)
+        settings = {name: getattr(self, name) for name in _PLAIN_SETTINGS}
+        description = {
+            "model": self.model,
+            "architecture": describe(self.network_),
+            "tokenizer": asdict(self.tokenizer_),
+            "vocabulary": self.vocabulary_.words,
+            "labels": self.classes_.tolist(),
+            "temperature": self.temperature_,
+            "recipe": asdict(self.recipe_),
+            "settings": settings | {"vectors": self.vectors if self.vectors in WORD2VEC_METHODS else None},
+            "history": [asdict(epoch) for epoch in self.history_],
+        }
+        storage.write_model(path, self.network_.weights(), description)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        return tags
+
+    def _scores(self, X: Iterable[str]) -> Array:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        tokens, _ = self.tokenizer_.tokenize_all(as_texts(X))
+        with self._on_backend():
+            return self.network_.scores(nn.Batch.of([self.vocabulary_.encode(text) for text in tokens]))
+
+    def _recipe(self) -> Recipe:
+        changes = {name: getattr(self, name) for name in ("epochs", "learning_rate", "batch_size")}
+        if self.epochs is not None:
+            changes["min_steps"] = 0  # exactly as many as were asked for
+        return replace(find_recipe(self.recipe), **{name: x for name, x in changes.items() if x is not None})
+
+    def _network(self, recipe: Recipe, vocabulary: Vocabulary, classes: int, training: Examples) -> Model:
+        options: dict[str, Any] = {"seed": self.seed}
+        if self.model == "cnn":
+            options["positions"] = max(1, *map(len, training.texts))
+        if self.model == "improved":
+            options["head"] = recipe.head
+        for name, own in ("router", self.router), ("squash", self.squash):
+            if own is not None:  # one with weights of its own is trained, so it is copied
+                options[name] = copy.deepcopy(own) if isinstance(own, nn.Module) else own
+        options |= {**(self.architecture or {}), "words": len(vocabulary), "classes": classes}
+        return build_model(self.model, options)
+
+    def _on_backend(self) -> AbstractContextManager[None]:
+        return use_backend(self.backend or backend_name())
+
+    def _say(self, line: str) -> None:
+        if self.verbose:
+            print(line, file=sys.stderr)
+
+
+_PLAIN_SETTINGS = ("seed", "max_words", "selection", "freeze_vectors")
+
+
+def _classes_of(labels: Sequence[Any]) -> list[Any]:
+    classes = sorted(set(labels))
+    if len(classes) < 2:
+        found = f"every label is {classes[0]!r}" if classes else "there are no texts"
+        raise MinicapsError(f"training needs at least two classes, but {found}")
+    if len(classes) > MAX_CLASSES:
+        raise MinicapsError(
+            f"{len(classes):,} classes are over the limit of {MAX_CLASSES:,}; are these the labels?"
+        )
+    return classes
+
+
+def load(
+    path: PathLike,
+    *,
+    router: Router | None = None,
+    squash: Function | None = None,
+    backend: str | None = None,
+) -> TextClassifier:
+    """Open a saved model. A file holds no code, so a router or squash of your own must be passed again."""
+    weights, saved = storage.read_model(path)
+    try:
+        options = restore(saved["architecture"], router=router, squash=squash)
+        network = build_model(saved["model"], options)
+        network.set_weights(weights)
+        tokenizer, recipe = Tokenizer(**saved["tokenizer"]), Recipe(**saved["recipe"])
+        own = {name: options.pop(name, None) for name in ("router", "squash")}
+        sizes = {name: value for name, value in options.items() if name not in ("words", "classes", "seed")}
+        model = TextClassifier(
+            saved["model"],
+            recipe=recipe,
+            architecture=sizes,
+            tokenizer=tokenizer,
+            backend=backend,
+            **own,
+            **saved["settings"],
+        )
+        model.network_, model.tokenizer_, model.recipe_ = network, tokenizer, recipe
+        model.vocabulary_, model.classes_ = Vocabulary(saved["vocabulary"]), np.array(saved["labels"])
+        model.temperature_ = float(saved["temperature"])
+        model.history_ = [Epoch(**epoch) for epoch in saved["history"]]
+    except MinicapsError as error:
+        raise MinicapsError(f"{path}: {error}") from None
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise MinicapsError(f"{path}: the model's description is not valid ({error!r})") from None
+    return model

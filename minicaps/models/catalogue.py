@@ -1,0 +1,59 @@
+"""The models by name, and their options as plain data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any
+
+from minicaps.errors import MinicapsError
+from minicaps.models.base import Model
+from minicaps.models.capsnet import CapsNet
+from minicaps.models.cnn import CNN
+from minicaps.models.improved import Improved
+from minicaps.models.lstm import LSTM
+from minicaps.models.zhao import Zhao
+from minicaps.nn.routers import ROUTERS
+
+MODELS: dict[str, type[Model]] = {
+    "cnn": CNN,
+    "lstm": LSTM,
+    "capsnet": CapsNet,
+    "zhao": Zhao,
+    "improved": Improved,
+}
+
+
+def build_model(name: str, options: Mapping[str, Any]) -> Model:
+    if name not in MODELS:
+        raise MinicapsError(f"unknown model {name!r}: choose from {', '.join(MODELS)}")
+    known = [field.name for field in fields(MODELS[name])]
+    if unknown := [option for option in options if option not in known]:
+        raise MinicapsError(f"{name} has no option {unknown[0]!r}: it has {', '.join(known[3:])}")
+    return MODELS[name](**options)
+
+
+def describe(model: Model) -> dict[str, Any]:
+    """Every option as JSON data. One of our routers becomes its name, and any other function {"own": name}."""
+
+    def plain(value: Any) -> Any:
+        if not callable(value):
+            return value
+        name = getattr(value, "__name__", type(value).__name__)
+        return name if ROUTERS.get(name) is value else {"own": name}
+
+    return {field.name: plain(getattr(model, field.name)) for field in fields(model)}
+
+
+def restore(description: Mapping[str, Any], **functions: Callable[..., Any] | None) -> dict[str, Any]:
+    """Undo `describe`, given back the functions that it could only name."""
+    options: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in description.items()
+    }
+    for name, function in functions.items():
+        if function is not None:
+            options[name] = function
+        elif isinstance(options.get(name), dict):
+            own = options[name]["own"]
+            raise MinicapsError(
+                f"trained with the {name} {own!r}, which is not ours: use minicaps.load(path, {name}=...)"
+            )
+    return options
