@@ -8,6 +8,7 @@ from minicaps.kernels.reference.route import route, route_backward
 from minicaps.kernels.reference.routing import dynamic_routing, dynamic_routing_backward
 from minicaps.kernels.reference.shifted_sum import shifted_sum, shifted_sum_backward
 from minicaps.kernels.reference.squash import squash, squash_backward
+from minicaps.kernels.reference.word2vec import word2vec_steps
 
 __all__ = [
     "adam_step",
@@ -26,4 +27,5 @@ __all__ = [
     "shifted_sum_backward",
     "squash",
     "squash_backward",
+    "word2vec_steps",
 ]
