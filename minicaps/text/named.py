@@ -19,18 +19,18 @@ SOGOU_SHA256 = {
     "test_contents.txt": "c6093d415212fe2b3b2d0637cd45f945cb3a511d6df6006cff5417bcb0585a9e",
     "test_labels.txt": "d168d1dff0fff90a4487037a85602a4e75e905a359b0fdce46c2fa0b8c9a93ac",
 }
-SOGOU_CLASSES = {
-    "1": "汽车 cars",
-    "2": "财经 finance",
-    "3": "IT",
-    "4": "健康 health",
-    "5": "体育 sport",
-    "6": "旅游 travel",
-    "7": "教育 education",
-    "8": "军事 military",
-    "9": "文化 culture",
-    "10": "娱乐 entertainment",
-    "11": "时尚 fashion",
+SOGOU_SECTIONS = {  # hosts under sohu.com, in the order of the class numbers 1 to 11
+    "auto": "汽车 cars",
+    "business": "财经 finance",
+    "it": "IT",
+    "health": "健康 health",
+    "sports": "体育 sport",
+    "travel": "旅游 travel",
+    "learning": "教育 education",
+    "mil.news": "军事 military",
+    "cul": "文化 culture",
+    "yule": "娱乐 entertainment",
+    "women": "时尚 fashion",
 }
 
 
@@ -46,12 +46,12 @@ def rotten_tomatoes() -> Corpus:
 
 def sogou() -> Corpus:
     """Sohu news (Sogou Labs, prepared by Wang Yue). Empty texts stay: the paper counts them."""
-    folder = _fetch_sogou()
+    folder, names = _fetch_sogou(), list(SOGOU_SECTIONS.values())
 
     def part(name: str) -> Corpus:
         texts = (folder / f"{name}_contents.txt").read_text("utf-8").removesuffix("\n").split("\n")
         numbers = (folder / f"{name}_labels.txt").read_text("utf-8").split()
-        return Corpus(texts, [SOGOU_CLASSES[n] for n in numbers], max_tokens=100, format="Sogou news")
+        return Corpus(texts, [names[int(n) - 1] for n in numbers], max_tokens=100, format="Sogou news")
 
     corpus = part("train")
     corpus.test = part("test")

@@ -1,0 +1,82 @@
+"""`minicaps inspect`: show how data was understood, before any training."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from minicaps.cli.data_options import add_data_options, add_token_options, read_data, tokenizer_from
+
+if TYPE_CHECKING:
+    from minicaps.text.corpus import Corpus
+    from minicaps.text.tokens import Tokenizer
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a file, a folder, or imdb, rotten-tomatoes or sogou")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add_data_options(parser)
+    add_token_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    corpus = read_data(args.data, args)
+    facts = describe(corpus, tokenizer_from(args, corpus).fitted_to(corpus.texts))
+    print(json.dumps(facts, ensure_ascii=False) if args.json else "\n".join(corpus.notes() + _report(facts)))
+
+
+def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
+    from minicaps.text.split import seen_in
+
+    texts, labels, test = corpus.texts, corpus.labels, corpus.test
+    token_lists, cut = tokenizer.tokenize_all(texts)
+    lengths = sorted(map(len, token_lists))
+    labels_a_text = Counter(text for text, _ in set(zip(texts, labels, strict=True)))
+    classes = dict(Counter(labels).most_common())
+    return {
+        "format": corpus.format,
+        "encoding": corpus.encoding,
+        "columns": corpus.columns,
+        "rows": len(texts),
+        "skipped": corpus.skipped,
+        "classes": classes,
+        "tokens": {"shortest": lengths[0], "median": lengths[len(lengths) // 2], "longest": lengths[-1]},
+        "max_tokens": tokenizer.max_tokens,
+        "keep": tokenizer.keep,
+        "cut": cut,
+        "without_tokens": lengths.count(0),
+        "segmented": bool(tokenizer.lexicon),
+        "duplicates": len(texts) - len(labels_a_text),
+        "conflicting": sum(count > 1 for count in labels_a_text.values()),
+        "test": test and {"rows": len(test.texts), "also_in_training": int(seen_in(test.texts, texts).sum())},
+        "examples": [
+            {"label": labels[row], "text": texts[row][:200], "tokens": token_lists[row][:20]}
+            for row in map(labels.index, list(classes)[:5])
+        ],
+    }
+
+
+def _report(facts: dict[str, Any]) -> list[str]:
+    lines = ["", f"{len(facts['classes'])} classes:"]
+    lines += [f"{n:>9,}  {n / facts['rows']:>6.1%}  {_plain(label)}" for label, n in facts["classes"].items()]
+    lines += [
+        "",
+        "Tokens a text: {shortest} to {longest}, median {median}".format(**facts["tokens"]),
+        "Texts cut to {max_tokens} tokens, keeping the {keep}: {cut:,}".format(**facts),
+        "Texts with no tokens: {without_tokens:,}".format(**facts),
+        "Repeats of an earlier text: {duplicates:,}".format(**facts),
+        "Texts with more than one label: {conflicting:,}".format(**facts),
+    ]
+    if facts["test"]:
+        lines += ["Test texts that also stand in training: {also_in_training:,}".format(**facts["test"])]
+    if facts["segmented"]:
+        lines += ["The Chinese is already segmented, and its words are kept."]
+    lines += ["", "First tokens of some texts:"]
+    return lines + [_plain(f"  {row['label']}: {' | '.join(row['tokens'])}") for row in facts["examples"]]
+
+
+def _plain(text: str) -> str:
+    """Control characters in a file must not reach the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)

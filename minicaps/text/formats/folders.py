@@ -1,0 +1,131 @@
+"""A folder a class, or a file a class; with train and test above them or not."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from minicaps.errors import MinicapsError
+from minicaps.text.corpus import Corpus
+from minicaps.text.files import NotTextError, check_size, decode, lines_of, naming, read_bytes
+from minicaps.text.formats import single_file
+from minicaps.text.formats.columns import Wanted
+from minicaps.text.formats.examples import Example, collect, shown
+
+_LITTER = re.compile(r"\..*|~\$.*|.*~|__macosx|__pycache__|thumbs\.db|desktop\.ini", re.IGNORECASE)
+_ABOUT = re.compile(r"(.*\.)?(readme|licen[cs]e)(\..*)?", re.IGNORECASE)
+_PART = re.compile(r"(?:^|[._-])(train|test|dev|val|valid|validation)(?:ing)?(?:$|[._-])", re.IGNORECASE)
+_TABLE = re.compile(r".*\.(csv|tsv|xlsx|jsonl?)(\.gz)?", re.IGNORECASE)
+
+
+def read(path: Path, wanted: Wanted, encoding: str | None) -> Corpus:
+    """Read a folder, or the file that stands in its place."""
+    with naming(path):
+        entries = _entries(path) if path.is_dir() else None
+    if entries is None:
+        return single_file.read(path, wanted, encoding)
+    folders = [entry for entry in entries if entry.is_dir()]
+    files = [entry for entry in entries if entry.is_file() and not _ABOUT.fullmatch(entry.name)]
+
+    train, test = (
+        [entry for entry in folders or files if _part(entry) == part] for part in ("train", "test")
+    )
+    # Without a test set or folders of its own beside it, "train" may be a class, like "bus".
+    if len(train) == 1 and len(test) <= 1 and (test or _has_folders(train[0])):
+        corpus = read(train[0], wanted, encoding)
+        corpus.test = read(test[0], wanted, encoding) if test else None
+        used = train + test
+    elif len(folders or files) == 1 and (not folders or _has_folders(folders[0])):
+        used = folders or files
+        corpus = read(used[0], wanted, encoding)
+    elif folders:
+        used = [folder for folder in folders if folder.name != "unsup"]  # aclImdb's unlabelled reviews
+        corpus = _folder_a_class(path, used, encoding)
+    else:
+        used = files
+        corpus = _file_a_class(path, files, encoding)
+    if others := [entry.name for entry in folders + files if entry not in used]:
+        corpus.skipped[f"other files and folders ({shown(others)})"] += len(others)
+    return corpus
+
+
+def _folder_a_class(root: Path, folders: list[Path], encoding: str | None) -> Corpus:
+    with naming(root):
+        labels = {path: folder.name for folder in folders for path in _files_below(folder)}
+        reader = _TextFiles(root, list(labels), encoding)
+        return reader.corpus(((name, text, labels[path]) for path, name, text in reader), "a folder a class")
+
+
+def _file_a_class(root: Path, files: list[Path], encoding: str | None) -> Corpus:
+    def examples() -> Iterator[Example]:
+        for path, name, text in reader:
+            if _TABLE.fullmatch(name) or single_file.holds_labels(text):
+                raise MinicapsError(f"{name} is not a plain list of texts: give the path of one file")
+            for number, line in enumerate(lines_of(text), 1):
+                if line.strip():
+                    yield f"{name}, line {number}", line, labels[path]
+
+    # pos.txt and neg.txt differ before the dot; reviews.pos and reviews.neg after it.
+    names = {path: Path(path.name.removesuffix(".gz")) for path in files}
+    by_suffix = len({name.stem for name in names.values()}) == 1
+    labels = {path: name.suffix[1:] if by_suffix else name.stem for path, name in names.items()}
+    with naming(root):
+        parts = [path.name for path in files if _part(path)]
+        if len(parts) > 1:
+            raise MinicapsError(
+                f"{shown(parts)} are named like parts of a corpus, not classes: give one file"
+            )
+        reader = _TextFiles(root, files, encoding)
+        corpus = reader.corpus(examples(), "a file a class")
+        if len(corpus.texts) < 2 * len(set(corpus.labels)):
+            raise MinicapsError("each file holds one text, so this is one class: give the folder above it")
+    return corpus
+
+
+class _TextFiles:
+    """Goes through the files that are text, each in its own encoding, and counts the rest."""
+
+    def __init__(self, root: Path, paths: list[Path], encoding: str | None) -> None:
+        check_size(sum(path.stat().st_size for path in paths))
+        self.root, self.paths, self.encoding = root, paths, encoding
+        self.encodings: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[tuple[Path, str, str]]:
+        for path in self.paths:
+            name = str(path.relative_to(self.root))
+            try:
+                with naming(name):
+                    text, encoding = decode(read_bytes(path), self.encoding)
+            except NotTextError:
+                continue
+            self.encodings[encoding] += 1
+            yield path, name, text
+
+    def corpus(self, examples: Iterator[Example], format: str) -> Corpus:
+        corpus = collect(examples, format)
+        corpus.encoding = ", ".join(name for name, _ in self.encodings.most_common())
+        corpus.skipped += Counter({"files that are not text": len(self.paths) - self.encodings.total()})
+        return corpus
+
+
+def _entries(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if not _LITTER.fullmatch(entry.name))
+
+
+def _files_below(folder: Path) -> Iterator[Path]:
+    for entry in _entries(folder):
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and not entry.is_symlink():  # a link may lead in a circle
+            yield from _files_below(entry)
+
+
+def _has_folders(path: Path) -> bool:
+    with naming(path):
+        return path.is_dir() and any(entry.is_dir() for entry in _entries(path))
+
+
+def _part(path: Path) -> str:
+    """The word train for train/, train.csv or news-train.tsv; "" for a name that speaks of no such part."""
+    match = _PART.search(path.name)
+    return match[1].lower() if match else ""

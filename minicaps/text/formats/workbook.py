@@ -1,0 +1,66 @@
+"""Excel's .xlsx."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from minicaps.errors import MinicapsError
+from minicaps.text import limits
+from minicaps.text.corpus import Corpus
+from minicaps.text.formats.columns import Wanted
+from minicaps.text.formats.examples import shown
+from minicaps.text.formats.table import Row, filled_rows, read_table
+
+_EXCEL_ROWS = 2**20
+
+
+def matches(data: bytes) -> bool:
+    """A zip archive, or the container of the older .xls, which then gets its message here."""
+    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+
+
+def read(data: bytes, wanted: Wanted) -> Corpus:
+    """Read the visible sheet with the most rows, and report the others."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about styles and extensions, which are not read
+            sheets = _sheets(data)
+    except MinicapsError:
+        raise
+    except Exception as error:  # a damaged workbook can make zipfile or openpyxl raise nearly anything
+        raise MinicapsError(
+            "this is not an .xlsx workbook, or a damaged one: unpack a zip archive, save .xls as .xlsx"
+        ) from error
+    if not sheets:
+        raise MinicapsError("the workbook is empty")
+    name = max(sheets, key=lambda name: len(sheets[name]))
+    corpus = read_table(sheets.pop(name), wanted, f"workbook, sheet {shown([name])}")
+    if sheets:
+        corpus.skipped[f"other sheets ({shown(sheets)})"] = len(sheets)
+    return corpus
+
+
+def _sheets(data: bytes) -> dict[str, list[Row]]:
+    import openpyxl
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
+            raise MinicapsError(
+                f"unpacked, it passes the limit of {limits.WORKBOOK_BYTES >> 20} MB: save it as CSV"
+            )
+    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    return {sheet.title: rows for sheet in visible if (rows := filled_rows(_rows(sheet)))}
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    from openpyxl.utils.escape import unescape
+
+    sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
+    for number, cells in enumerate(sheet.iter_rows(), 1):
+        if number > _EXCEL_ROWS:
+            raise MinicapsError(f"a sheet has more rows than the limit of {_EXCEL_ROWS:,}")
+        # Type "e" is an error such as #N/A.
+        yield number, ["" if c.value is None or c.data_type == "e" else unescape(str(c.value)) for c in cells]
