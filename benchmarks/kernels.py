@@ -1,0 +1,93 @@
+"""Time conv1d, squash and the two routing ops on their own, against PyTorch eager in its fastest form."""
+
+import argparse
+import pkgutil
+from itertools import islice, repeat
+from statistics import median
+
+import minicaps
+from benchmarks import harness
+from benchmarks.cases import CASES, Case, Pass, random_cases
+from minicaps import Tensor, ops
+from minicaps.kernels import Array
+
+OURS, PYTORCH = "benchmarks.kernels:passes", "benchmarks.peers.torch_kernels:passes"
+TOLERANCE = 1e-4  # float32 sums of thousands of terms, in another order
+DIRECTIONS = "forward", "both_ways"
+
+
+def passes(case: Case) -> dict[str, Pass]:
+    op, inputs = getattr(ops, case.op), [Tensor(x, requires_grad=True) for x in case.inputs()]
+    upstream = case.upstream(op(*inputs, **case.options).shape)
+
+    def forward() -> Tensor:
+        with minicaps.no_grad():
+            return op(*inputs, **case.options)
+
+    def both_ways() -> list[Array]:
+        for x in inputs:
+            x.grad = None
+        y = op(*inputs, **case.options)
+        y.backward(upstream)
+        return [y.data, *(x.grad for x in inputs)]
+
+    return {"minicaps": Pass(forward, both_ways, both_ways)}
+
+
+def results(side: str, case: Case) -> dict[str, dict[str, Array]]:
+    names = "the output", "the first gradient", "the second gradient", "the third gradient"
+    forms = pkgutil.resolve_name(side)(case)
+    return {form: dict(zip(names, run.results(), strict=False)) for form, run in forms.items()}
+
+
+def fastest(side: str, case: Case, seconds: float) -> list[tuple[float, str]]:
+    """For each direction, the lowest median time of any form, and that form. The first call is left out."""
+    forms = pkgutil.resolve_name(side)(case)
+    return [
+        min(
+            (median(harness.time_each(getattr(run, direction), repeat(()), seconds, at_least=4)[1:]), form)
+            for form, run in forms.items()
+        )
+        for direction in DIRECTIONS
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    op_names = sorted({case.op for case in CASES})
+    parser.add_argument("--ops", nargs="+", choices=op_names, default=op_names)
+    parser.add_argument("--seed", type=int, help="add 16 random shapes, drawn with this seed")
+    parser.add_argument("--seconds", type=float, default=0.06, help="for each timing (default: %(default)s)")
+    options = parser.parse_args()
+    drawn = [] if options.seed is None else islice(random_cases(options.seed), 16)
+    cases = [case for case in (*CASES, *drawn) if case.op in options.ops]
+
+    with harness.fresh_process() as ours, harness.fresh_process() as pytorch:
+        harness.progress(f"Checking that both sides agree on {len(cases)} cases")
+        for case in cases:
+            expected = ours("benchmarks.kernels:results", OURS, case)["minicaps"]
+            for form, arrays in pytorch("benchmarks.kernels:results", PYTORCH, case).items():
+                harness.check_agreement(f"{case}, {form}", expected, arrays, TOLERANCE)
+        harness.progress("Timing")
+        our_times = [ours("benchmarks.kernels:fastest", OURS, case, options.seconds) for case in cases]
+        their_times = [
+            pytorch("benchmarks.kernels:fastest", PYTORCH, case, options.seconds) for case in cases
+        ]
+
+    rows = []
+    for case, mine, theirs in zip(cases, our_times, their_times, strict=True):
+        cells, ratios = [str(case)], []
+        for (our_time, _), (their_time, form) in zip(mine, theirs, strict=True):
+            ratios.append(their_time / our_time)
+            cells += [f"{our_time * 1e3:.3f}", f"{their_time * 1e3:.3f} {form}", f"{ratios[-1]:.2f}×"]
+        rows.append((min(ratios), cells))
+    print(harness.describe_machine("torch"))
+    harness.print_table(
+        "Median milliseconds in float32, the worst ratio first. Above 1×, minicaps is faster.",
+        ["case", "forward", "PyTorch", "ratio", "with backward", "PyTorch", "ratio"],
+        [cells for _, cells in sorted(rows)],
+    )
+
+
+if __name__ == "__main__":
+    main()

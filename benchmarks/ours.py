@@ -1,0 +1,50 @@
+"""minicaps as a contender of `benchmarks.steps`, and the starting weights that all contenders share."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.workload import RECIPE, Batch, Workload
+from minicaps import Tensor, nn
+from minicaps.kernels import Array
+from minicaps.models import Model
+from minicaps.training import Trainer
+
+
+def parameters_of(model: Model) -> dict[str, Tensor]:
+    """By the names that the peers use too. They have one tower, and do not name it."""
+    return {name.removeprefix("towers.0."): p for name, p in model.parameters().items()}
+
+
+def starting_weights(model_name: str, workload: Workload) -> dict[str, Array]:
+    """Calibrated, and with no bias at zero, where padding that leaks in a peer would not show."""
+    model, rng = workload.new_model(model_name), np.random.default_rng(0)
+    for name, p in model.parameters().items():
+        if name.endswith("bias"):
+            p.data += rng.normal(0, 0.003, p.shape)
+    nn.calibrate(model, nn.Batch.of(workload.batches[0].texts))
+    return {name: p.data for name, p in parameters_of(model).items()}
+
+
+class Minicaps:
+    def __init__(self, model: str, workload: Workload, weights: Mapping[str, Array]) -> None:
+        self.model = workload.new_model(model)
+        for name, p in parameters_of(self.model).items():
+            p.data[...] = weights[name]
+        self.trainer = Trainer(self.model, RECIPE)
+
+    def shape_of(self, batch: Batch) -> int:
+        return 0
+
+    def gradients(self, batch: Batch) -> dict[str, Array]:
+        trainer = Trainer(self.model, replace(RECIPE, dropout=0.0))
+        trainer.optimiser.zero_grad()
+        loss, _ = trainer.backward(nn.Batch.of(batch.texts), batch.labels)
+        return {"loss": loss} | {name: p.grad for name, p in parameters_of(self.model).items()}
+
+    def step(self, batch: Batch) -> float:
+        return self.trainer.step(nn.Batch.of(batch.texts), batch.labels)[0]
+
+    def scores(self, batch: Batch) -> Array:
+        return self.model.scores(nn.Batch.of(batch.texts))

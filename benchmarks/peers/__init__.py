@@ -1,0 +1,1 @@
+"""The same ops and models in PyTorch and JAX. The library never imports them."""

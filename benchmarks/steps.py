@@ -1,0 +1,108 @@
+"""Time whole training steps, and prediction, of the five models in minicaps, PyTorch and JAX."""
+
+import argparse
+import json
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks import floor, harness, report
+from benchmarks.contenders import CONTENDERS, OURS
+from benchmarks.ours import starting_weights
+from benchmarks.workload import Workload, load_workload
+from minicaps.models import MODELS
+
+VALUE_TOLERANCE = 1e-4
+# Of the million inputs to a ReLU, one may round to the other side of 0. That moves a gradient by about 1e-3.
+GRADIENT_TOLERANCE = 5e-3
+CACHES = "NUMBA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"  # JAX keeps none on disk unless it is asked to
+
+
+def check(what: str, ours: Path, theirs: Path) -> float:
+    expected, found = dict(np.load(ours)), dict(np.load(theirs))
+    values = [{name: side.pop(name) for name in ("loss", "scores")} for side in (expected, found)]
+    return max(
+        harness.check_agreement(what, *values, VALUE_TOLERANCE),
+        harness.check_agreement(what, expected, found, GRADIENT_TOLERANCE),
+    )
+
+
+def race(model: str, workload: Workload, options: argparse.Namespace, folder: Path) -> dict[str, Any]:
+    """Each contender in turn, in a process of its own. Ours goes first, and the others must agree with it."""
+    weights, results = folder / "weights.npz", {}
+    np.savez(weights, **starting_weights(model, workload))
+    for name, contender in CONTENDERS.items():
+        if model not in contender.models or name not in (OURS, *options.contenders):
+            continue
+        caches = {} if options.cached else {cache: str(folder / cache) for cache in CACHES}
+        with harness.fresh_process(**caches) as call:
+            call("benchmarks.worker:start", contender.home, model, workload, weights, folder / f"{name}.npz")
+            what = f"{model} in {contender.label}"
+            agreement = (
+                {}
+                if name == OURS
+                else {"difference": check(what, folder / f"{OURS}.npz", folder / f"{name}.npz")}
+            )
+            results[name] = call("benchmarks.worker:measure", options.seconds) | agreement
+        harness.progress(f"{what}: {results[name]['step'] * 1e3:.1f} ms a step")
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("--corpus", choices=["sogou", "imdb"], default="sogou", help="whose batches")
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS), help="which to time")
+    parser.add_argument(
+        "--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS), help="minicaps always runs"
+    )
+    parser.add_argument("--steps", type=int, default=40, help="timed steps, at most")
+    parser.add_argument(
+        "--seconds", type=float, default=3.0, help="after 5 steps, stop once they took this long"
+    )
+    parser.add_argument(
+        "--cached", action="store_true", help="keep the compilers' caches, and report no compile time"
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path("benchmarks/results"), help="folder for the JSON and the chart"
+    )
+    options = parser.parse_args()
+    if options.steps < 1:
+        parser.error("--steps must be at least 1")
+    options.out.mkdir(parents=True, exist_ok=True)
+
+    workload = load_workload(options.corpus, 1 + options.steps)
+    first = workload.batches[0]  # for checking and warming up, and never timed
+    first.texts[0] = first.texts[0][:0]  # the contenders must agree on an empty text too
+    peers = {CONTENDERS[name].package for name in options.contenders} - {OURS}
+    run: dict[str, Any] = {
+        "corpus": options.corpus,
+        "machine": harness.describe_machine(*sorted(peers)),
+        "words": workload.words,
+        "tokens": median(sum(map(len, batch.texts)) for batch in workload.batches[1:]),
+        "longest": median(batch.longest for batch in workload.batches[1:]),
+        "cached": options.cached,
+        "blas_rate": floor.blas_rate(),
+        "operations": {},
+        "models": {},
+    }
+    path = options.out / f"steps-{options.corpus}.json"
+    for name in options.models:
+        with TemporaryDirectory() as folder:
+            run["models"][name] = results = race(name, workload, options, Path(folder))
+        model, timed = workload.new_model(name), workload.batches[1 : 1 + len(results[OURS]["all_steps"])]
+        run["operations"][name] = median(floor.operations(model, batch) for batch in timed)
+        path.write_text(
+            json.dumps(run, indent=1)
+        )  # after each model, so an interrupted run keeps its results
+    report.print_tables(run)
+    report.draw(run, path.with_suffix(".png"))
+    harness.progress(f"Wrote {path} and {path.with_suffix('.png')}")
+
+
+if __name__ == "__main__":
+    main()

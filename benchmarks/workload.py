@@ -1,0 +1,85 @@
+"""What every contender is given: real batches, a model's sizes and one recipe."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from minicaps.kernels import Array
+from minicaps.models import CNN, MODELS, Model, Zhao
+from minicaps.recipes import Recipe
+from minicaps.text.named import NAMED_CORPORA
+from minicaps.text.split import split
+from minicaps.text.tokens import Tokenizer
+from minicaps.text.vocabulary import Vocabulary
+
+RECIPE = Recipe(optimiser="adam", learning_rate=2e-3, batch_size=128, dropout=0.3, label_smoothing=0.2)
+# For the peers: the sizes that the weights' shapes do not tell
+ITERATIONS, SQUASH_CONSTANT, WINDOW, POOL = Zhao.iterations, Zhao.squash_constant, Zhao.window, CNN.pool
+
+
+class Batch(NamedTuple):
+    """Neither packed nor padded: either is part of a contender's timed step."""
+
+    texts: list[Array]  # word numbers
+    labels: Array
+
+    def padded(self, length: int, in_front: bool = False) -> tuple[Array, Array]:
+        """Word numbers [B, length], and a mask of the real ones."""
+        mask = np.arange(length) < np.array([len(text) for text in self.texts])[:, None]
+        mask = mask[:, ::-1].copy() if in_front else mask
+        ids = np.zeros(mask.shape, np.int64)
+        ids[mask] = np.concatenate(self.texts)
+        return ids, mask
+
+    @property
+    def longest(self) -> int:
+        return max(map(len, self.texts))
+
+
+class Contender(Protocol):
+    """Made by Class(model name, workload, weights), the weights being named and laid out as ours are.
+
+    Everything goes in and comes out as NumPy arrays or numbers. So a call includes its transfers and ends
+    when its work has ended, on whatever device it runs.
+    """
+
+    def shape_of(self, batch: Batch) -> int:
+        """Batches that give the same number run the same compiled code."""
+
+    def gradients(self, batch: Batch) -> dict[str, Array]:
+        """The "loss" and each weight's gradient, from the code that `step` runs, at a dropout rate of 0."""
+
+    def step(self, batch: Batch) -> float:
+        """One update. Returns the loss."""
+
+    def scores(self, batch: Batch) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Workload:
+    words: int
+    classes: int
+    longest: int  # of all training texts
+    batches: list[Batch]
+
+    def new_model(self, name: str) -> Model:
+        sizes = {"positions": self.longest} if name == "cnn" else {}
+        return MODELS[name](self.words, self.classes, **sizes)
+
+
+def load_workload(corpus_name: str, batches: int) -> Workload:
+    """Random batches of a corpus's training split, with every word of that split in the vocabulary."""
+    corpus = NAMED_CORPORA[corpus_name]()
+    rows = split(corpus.texts, corpus.labels, (4, 1) if corpus.test else (16, 4, 5))[0]
+    texts = [corpus.texts[n] for n in rows]
+    tokens, _ = Tokenizer(max_tokens=corpus.max_tokens, keep=corpus.keep).fitted_to(texts).tokenize_all(texts)
+    vocabulary = Vocabulary.build(tokens)
+    classes, labels = np.unique([corpus.labels[n] for n in rows], return_inverse=True)
+    picks = np.arange(batches * RECIPE.batch_size).reshape(batches, -1) % len(rows)  # already shuffled
+    return Workload(
+        len(vocabulary),
+        len(classes),
+        max(map(len, tokens)),
+        [Batch([vocabulary.encode(tokens[n]) for n in some], labels[some]) for some in picks],
+    )
