@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.tensor import Tensor, no_grad
 
@@ -24,15 +25,20 @@ def gradcheck(
     """Compare the gradient of `function(*inputs)` with central differences, in float64, for every input.
 
     Returns the largest error, |backward − numerical| / max(1, |numerical|), or raises `GradientError`.
+    So a slope far below 1 is checked only to within `tolerance`: scale a very small function up first.
     Every element is tried, unless `directions` asks for that many random directions an input, which is
     cheap enough for a whole model. The inputs are copied and never changed.
     """
     if not inputs:
         raise TypeError("gradcheck: give the function's inputs after the function")
+    if directions is not None and directions < 1:
+        raise MinicapsError(f"gradcheck: directions must be at least 1, got {directions}")
     rng = np.random.default_rng(seed)
     arrays = [np.asarray(x.data if isinstance(x, Tensor) else x, dtype=np.float64) for x in inputs]
     leaves = [Tensor(array.copy(order="K"), requires_grad=True) for array in arrays]
     output = function(*leaves)
+    if not isinstance(output, Tensor):
+        raise MinicapsError(f"gradcheck: the function must return a Tensor, got {type(output).__name__}")
     if not np.isfinite(output.data).all():
         raise GradientError("the function's output holds NaN or infinity")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,7 +101,7 @@ class Tensor:
             if x.backward_step is not None:
                 pending[x] = add(pending[x], grad) if x in pending else grad  # a reused node sums its uses
             elif x.grad is not None:
-                x.grad = x.grad + grad
+                x.grad = add(x.grad, grad)
             else:  # a leaf owns its gradient, so one that was merely passed along is copied
                 x.grad = grad.copy() if np.may_share_memory(grad, came_from) else grad
 
@@ -109,7 +110,10 @@ class Tensor:
             if node.backward_step is None or node not in pending:
                 continue
             incoming = pending.pop(node)  # each gradient is dropped once it has been used
-            for x, grad in zip(node.inputs, node.backward_step(incoming), strict=True):
+            grads = node.backward_step(incoming)
+            if not isinstance(grads, list | tuple) or len(grads) != len(node.inputs):
+                raise MinicapsError("backward: an op must return a list with one gradient for each input")
+            for x, grad in zip(node.inputs, grads, strict=True):
                 if grad is None or not x.requires_grad:
                     continue
                 if grad.shape != x.shape:
@@ -149,7 +153,7 @@ class Tensor:
 
     def __matmul__(self, other: Operand) -> Tensor:
         right = as_tensor(other, like=self)
-        if self.ndim == 0 or right.ndim == 0:
+        if not (self.ndim and right.ndim) or self.shape[-1] != right.shape[-2 if right.ndim > 1 else 0]:
             raise MinicapsError(f"@: cannot multiply shapes {self.shape} and {right.shape}")
         if right.ndim == 1:
             return (self @ right[:, None])[..., 0]
@@ -181,27 +185,29 @@ class Tensor:
     # Shapes
 
     def __getitem__(self, index: Any) -> Tensor:
-        x = self.data
+        x, picked = self.data, self.data[index]
+        sliced = np.may_share_memory(x, picked)
+        index = index if sliced else deepcopy(index)  # the caller may go on to change an index array
 
         def backward(grad: Array) -> list[Array]:
             spread = np.zeros_like(x)
-            np.add.at(spread, index, grad)  # an element that was picked twice gets both gradients
+            if sliced:
+                spread[index] = grad
+            else:  # an element that was picked twice gets both gradients
+                np.add.at(spread, index, grad)
             return [spread]
 
-        return record(x[index], [self], backward)
+        return record(picked, [self], backward)
 
     def reshape(self, *shape: Any) -> Tensor:
         before = self.shape
-        try:
-            data = self.data.reshape(*shape)
-        except ValueError:
-            raise MinicapsError(f"reshape: cannot turn shape {before} into {shape}") from None
+        data = attempt("reshape", self.data, *shape)
         return record(data, [self], lambda grad: [grad.reshape(before)])
 
-    def transpose(self, *axes: int) -> Tensor:
+    def transpose(self, *axes: Any) -> Tensor:
         """Reorder the axes; with no arguments, reverse them."""
-        data = self.data.transpose(*axes)
-        undo = np.argsort([axis % self.ndim for axis in axes]).tolist() if axes else None
+        data = attempt("transpose", self.data, *axes)
+        undo = np.argsort(np.ravel(axes) % self.ndim).tolist() if axes else None
         return record(data, [self], lambda grad: [grad.transpose(undo)])
 
     @property
@@ -211,7 +217,7 @@ class Tensor:
     # Reductions
 
     def sum(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        shape, total = self.shape, self.data.sum(axis, keepdims=True)
+        shape, total = self.shape, attempt("sum", self.data, axis, keepdims=True)
         kept = record(total, [self], lambda grad: [np.broadcast_to(grad, shape)])
         return kept if keepdims else kept.reshape(total.squeeze(axis).shape)
 
@@ -221,7 +227,7 @@ class Tensor:
 
     def max(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
         """Elements that tie for the maximum share its gradient equally."""
-        top = self.data.max(axis, keepdims=True)
+        top = attempt("max", self.data, axis, keepdims=True)
         wins = self.data == top
         kept = record(top, [self], lambda grad: [grad * wins / wins.sum(axis, keepdims=True)])
         return kept if keepdims else kept.reshape(top.squeeze(axis).shape)
@@ -234,6 +240,14 @@ SideGradient: TypeAlias = Callable[[Array, Array, Array], Array]  # (grad, a, b)
 def as_tensor(value: Operand, like: Tensor) -> Tensor:
     """A number or an array becomes a constant in the precision of `like`."""
     return value if isinstance(value, Tensor) else Tensor(np.asarray(value, dtype=like.dtype))
+
+
+def attempt(method: str, array: Array, *args: Any, **options: Any) -> Any:
+    """array.method(...), with a complaint that names the op and the shape."""
+    try:
+        return getattr(array, method)(*args, **options)
+    except ValueError as error:
+        raise MinicapsError(f"{method}: {args} does not fit shape {array.shape}: {error}") from None
 
 
 def broadcast_op(

@@ -21,7 +21,8 @@ def _check_capsules(op: str, x: Tensor) -> None:
 def _check_constant(op: str, constant: float | Tensor, like: Tensor) -> Tensor:
     k = as_tensor(constant, like)
     if k.data.size != 1 or not 0 < k.item() < math.inf:
-        raise MinicapsError(f"{op}: the squash constant must be one positive number, got {k.data}")
+        given = k.item() if k.data.size == 1 else f"shape {k.shape}"
+        raise MinicapsError(f"{op}: the squash constant must be one positive number, got {given}")
     return k
 
 

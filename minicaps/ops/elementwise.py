@@ -5,7 +5,6 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import backend
-from minicaps.kernels.reference import lstm
 from minicaps.ops.checks import check_tensors
 from minicaps.tensor import Operand, Tensor, broadcast_op, record
 
@@ -52,7 +51,7 @@ def tanh(x: Tensor) -> Tensor:
 
 def sigmoid(x: Tensor) -> Tensor:
     check_tensors("sigmoid", x)
-    y = lstm.sigmoid(x.data)
+    y = np.exp(-np.logaddexp(0, -x.data))  # 1 / (1 + e^−x): no overflow, and small values keep their digits
     return record(y, [x], lambda grad: [grad * y * (1 - y)])
 
 
@@ -74,7 +73,7 @@ def where(condition: ArrayLike, x: Tensor, y: Operand) -> Tensor:
     check_tensors("where", x)
     mask = np.array(condition, dtype=bool)
     return broadcast_op(
-        "where",
+        f"where, with a condition {mask.shape}",
         x,
         y,
         lambda a, b: np.where(mask, a, b),

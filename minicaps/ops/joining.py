@@ -23,6 +23,8 @@ def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
 
 def stack(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     check_tensors("stack", *tensors)
+    if len({x.shape for x in tensors}) != 1 or not -tensors[0].ndim - 1 <= axis <= tensors[0].ndim:
+        raise MinicapsError(f"stack: cannot stack {[x.shape for x in tensors]} on axis {axis}")
     return concatenate([x.reshape(np.expand_dims(x.data, axis).shape) for x in tensors], axis)
 
 

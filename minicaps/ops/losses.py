@@ -22,6 +22,8 @@ def _one_hot(op: str, scores: Tensor, labels: ArrayLike) -> Array:
 
 def cross_entropy(logits: Tensor, labels: ArrayLike, smoothing: float = 0.0) -> Tensor:
     """−Σ target · log softmax(logits). `smoothing` spreads that share of the target over all classes."""
+    if not 0 <= smoothing <= 1:
+        raise MinicapsError(f"cross_entropy: smoothing must be from 0 to 1, got {smoothing}")
     target = _one_hot("cross_entropy", logits, labels) * (1 - smoothing) + smoothing / logits.shape[1]
     return (log_softmax(logits) * (-target / len(target))).sum()
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, memory, backend, threads
+from minicaps.kernels import Array, backend, memory, threads
 from minicaps.kernels.arithmetic import matmul
 from minicaps.ops.checks import check_packing, check_shapes
 from minicaps.tensor import Tensor, record

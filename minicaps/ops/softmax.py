@@ -2,20 +2,27 @@
 
 import numpy as np
 
+from minicaps.errors import MinicapsError
 from minicaps.kernels.reference import softmax as kernel
 from minicaps.ops.checks import check_tensors
 from minicaps.tensor import Tensor, record
 
 
+def _check_axis(op: str, x: Tensor, axis: int) -> None:
+    check_tensors(op, x)
+    if not -x.ndim <= axis < x.ndim or x.shape[axis] == 0:
+        raise MinicapsError(f"{op}: shape {x.shape} has nothing along axis {axis}")
+
+
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
-    check_tensors("softmax", x)
+    _check_axis("softmax", x, axis)
     shares = kernel.softmax(x.data, axis)
     return record(shares, [x], lambda grad: [kernel.softmax_backward(shares, grad, axis)])
 
 
 def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """x − log Σ e^x, which stays finite where softmax itself rounds to 0."""
-    check_tensors("log_softmax", x)
+    _check_axis("log_softmax", x, axis)
     shifted = x.data - x.data.max(axis, keepdims=True)
     y = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
     return record(y, [x], lambda grad: [grad - np.exp(y) * grad.sum(axis, keepdims=True)])
