@@ -1,0 +1,121 @@
+"""The routing variants and the trace, each against its own equations."""
+
+import math
+from functools import partial
+
+import numpy as np
+import plain_loops
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sample_inputs import capsules, forward_and_backward, iteration_counts, rngs, small, squash_constants
+
+from minicaps import GradientError, MinicapsError, Tensor, gradcheck, ops
+from minicaps.nn import routers
+
+random_votes = st.builds(capsules, rngs, st.just(2), st.integers(1, 5), small, small)
+VOTES = capsules(np.random.default_rng(0), 2, 5, 3, 4)
+
+
+def run(name, votes):
+    """Any router by its name. The one that needs the children's lengths gets 0.5 for each."""
+    lengths = [Tensor(np.full(votes.shape[:2], 0.5, votes.dtype))] if name == "length_weighted" else []
+    return routers.ROUTERS[name](votes, *lengths)
+
+
+def leaky(i, b):
+    return [math.exp(x) / (1 + sum(map(math.exp, b))) for x in b]
+
+
+@pytest.mark.parametrize(
+    ("router", "variant"),
+    [
+        (routers.dynamic, {}),
+        (routers.replaced_logits, {"remembered": 0}),
+        (routers.leaky_softmax, {"couple": leaky}),
+    ],
+    ids=["dynamic", "replaced_logits", "leaky_softmax"],
+)
+@given(votes=random_votes, iterations=iteration_counts, k=squash_constants)
+def test_a_variant_follows_its_equations(backend, router, variant, votes, iterations, k):
+    routing = partial(router, iterations=iterations, squash=partial(ops.squash, constant=k))
+    expected = [plain_loops.routing(example, iterations, k, **variant) for example in votes]
+    assert_allclose(routing(Tensor(votes)).data, expected)
+    gradcheck(routing, votes, directions=2)
+
+
+@given(votes=random_votes)
+def test_uniform(backend, votes):
+    assert_allclose(routers.uniform(Tensor(votes)).data, [plain_loops.routing(each, 1) for each in votes])
+    gradcheck(routers.uniform, votes, directions=2)
+
+
+@given(votes=random_votes, rng=rngs)
+def test_length_weighted(backend, votes, rng):
+    lengths = rng.uniform(0.1, 1, votes.shape[:2])
+
+    def couple(i, b):
+        return [lengths[0, i] * share for share in plain_loops.softmax(b)]
+
+    parents = routers.length_weighted(Tensor(votes), Tensor(lengths))
+    assert_allclose(parents.data[0], plain_loops.routing(votes[0], couple=couple))
+    gradcheck(routers.length_weighted, votes, lengths, directions=2)
+
+
+def test_last_iteration_gradient_treats_the_couplings_as_constants(backend):
+    couplings = Tensor(routers.trace(VOTES)[-1].couplings)
+    expected = forward_and_backward(lambda u: ops.squash(ops.einsum("nij,nijo->njo", couplings, u)), VOTES)
+    assert_allclose(forward_and_backward(routers.last_iteration_gradient, VOTES)[1], expected[1])
+    assert_allclose(routers.last_iteration_gradient(Tensor(VOTES)).data, routers.dynamic(Tensor(VOTES)).data)
+    with pytest.raises(GradientError):  # so it is not the true gradient
+        gradcheck(routers.last_iteration_gradient, VOTES)
+
+
+@pytest.mark.parametrize("name", routers.ROUTERS)
+def test_zero_votes_are_padding_to_every_router(backend, name):
+    padded = np.concatenate([VOTES, np.zeros_like(VOTES)], axis=1)
+    assert_allclose(run(name, Tensor(padded)).data, run(name, Tensor(VOTES)).data)
+
+
+@pytest.mark.parametrize("name", routers.ROUTERS)
+@pytest.mark.parametrize("size", [0, 1e-30, 1e18])
+def test_every_router_stays_finite(backend, name, size):
+    for array in forward_and_backward(partial(run, name), np.float32(size * VOTES)):
+        assert array.dtype == np.float32
+        assert np.isfinite(array).all()
+
+
+def test_a_router_refuses_votes_of_the_wrong_shape():
+    with pytest.raises(MinicapsError, match=r"router.*\(5, 3, 4\)"):
+        routers.dynamic(Tensor(VOTES[0]))
+
+
+def test_shared_and_unshared_votes(backend):
+    rng = np.random.default_rng(0)
+    children, weight = capsules(rng, 2, 5, 6), capsules(rng, 5, 3, 6, 4)
+    shared = routers.shared_votes(Tensor(children), Tensor(weight[0])).data
+    unshared = routers.unshared_votes(Tensor(children), Tensor(weight)).data
+    for n, i, j in np.ndindex(2, 5, 3):
+        assert_allclose(shared[n, i, j], plain_loops.times_matrix(children[n, i], weight[0, j]))
+        assert_allclose(unshared[n, i, j], plain_loops.times_matrix(children[n, i], weight[i, j]))
+    gradcheck(routers.shared_votes, children, weight[0], directions=3)
+    gradcheck(routers.unshared_votes, children, weight, directions=3)
+
+
+@given(votes=random_votes, iterations=iteration_counts, k=squash_constants)
+def test_the_trace_holds_every_iteration_as_plain_arrays(backend, votes, iterations, k):
+    trace = routers.trace(Tensor(votes, requires_grad=True), iterations, k)
+    for step, expected in zip(trace, plain_loops.routing_steps(votes[1], iterations, k), strict=True):
+        for array, values in zip((step.logits, step.couplings, step.outputs), expected, strict=True):
+            assert type(array) is np.ndarray
+            assert_allclose(array[1], values)
+    assert_allclose(trace[-1].outputs, ops.dynamic_routing(Tensor(votes), iterations, k).data)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_entropy_runs_from_undecided_to_decided():
+    one_strong_vote = np.array([[[[1e4], [0.0], [0.0]]]])
+    first, _, last = routers.trace(one_strong_vote)
+    assert_allclose(first.entropy, [[math.log(3)]])
+    assert_array_equal(last.entropy, [[0]])

@@ -1,0 +1,112 @@
+"""The training loop, on a task that a tiny model learns in a moment: which of three key words is in the text?"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sample_inputs import BATCH, CLASSES, LABELS, WORDS, tiny_model
+
+from minicaps import MinicapsError
+from minicaps.models import MODELS
+from minicaps.recipes import RECIPES, Recipe, find_recipe
+from minicaps.training import Examples, Trainer
+
+
+def key_word_task(count, seed):
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(0, CLASSES, count)
+    return Examples([rng.permutation([y, *rng.integers(CLASSES, WORDS, 3)]) for y in labels], labels)
+
+
+TRAINING, VALIDATION, NOTHING = key_word_task(256, 0), key_word_task(60, 1), key_word_task(0, 0)
+BRIEF = Recipe(learning_rate=0.02, batch_size=64, epochs=1, min_steps=0)
+
+
+def trained(name, recipe=BRIEF, seed=0, **options):
+    trainer = Trainer(tiny_model(name, seed=seed, **options), recipe, seed)
+    trainer.fit(TRAINING, VALIDATION)
+    return trainer
+
+
+def same_weights(a, b):
+    return all(np.array_equal(a[path], b[path]) for path in a)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_every_model_learns(name, recipe):
+    quick = replace(RECIPES[recipe], learning_rate=0.01, batch_size=16, epochs=6, min_steps=0)
+    # With capsules of only 4 dimensions, the improved net often saturates and stays at chance.
+    sizes = {"hidden_size": 16} if name in ("cnn", "lstm") else {"filters": 32, "dim": 16}
+    trainer = trained(name, quick, **sizes)
+    assert trainer.history[-1].loss < trainer.history[0].loss
+    assert trainer.accuracy(key_word_task(100, 2)) > 0.9
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_same_seed_gives_the_same_model(backend, name):
+    first, again, other = (trained(name, seed=seed).model.weights() for seed in (0, 0, 1))
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+
+
+def test_the_rate_warms_up_and_then_falls_to_0():
+    default, paper = (Trainer(tiny_model("lstm"), RECIPES[name]) for name in ("default", "paper"))
+    assert [default.rate_at(x) for x in (0, 0.025, 0.05, 0.525, 1)] == pytest.approx([0, 1e-3, 2e-3, 1e-3, 0])
+    assert [paper.rate_at(x) for x in (0, 0.5, 1)] == [1e-3] * 3
+
+
+def test_a_small_corpus_gets_more_epochs():
+    trainer = trained("lstm", replace(BRIEF, min_steps=10))  # an epoch is four steps
+    assert [epoch.number for epoch in trainer.history] == [1, 2, 3]
+    assert trainer.optimiser.steps == 12
+
+
+@pytest.mark.parametrize("last", [0.7, KeyboardInterrupt], ids=["finished", "interrupted"])
+def test_the_best_epoch_is_kept(monkeypatch, last):
+    trainer, after_each_epoch = Trainer(tiny_model("lstm"), replace(BRIEF, epochs=3)), []
+
+    def scripted_accuracy(examples):
+        after_each_epoch.append(trainer.model.weights())
+        accuracy = [0.5, 0.8, last][len(after_each_epoch) - 1]
+        if accuracy is KeyboardInterrupt:
+            raise KeyboardInterrupt
+        return accuracy
+
+    monkeypatch.setattr(trainer, "accuracy", scripted_accuracy)
+    with suppress(KeyboardInterrupt):
+        trainer.fit(TRAINING, VALIDATION)
+    assert trainer.best.number == 2
+    assert [same_weights(trainer.model.weights(), each) for each in after_each_epoch] == [False, True, False]
+
+
+def test_with_no_validation_the_last_epoch_is_kept():
+    trainer = Trainer(tiny_model("lstm"), replace(BRIEF, epochs=2))
+    trainer.fit(TRAINING, NOTHING)
+    assert (trainer.best.number, trainer.best.validation_accuracy) == (2, None)
+
+
+def test_progress_goes_to_standard_error_and_only_when_asked(capsys):
+    trained("lstm")
+    assert "epoch" not in "".join(capsys.readouterr())
+    Trainer(tiny_model("lstm"), BRIEF).fit(TRAINING, VALIDATION, verbose=True)
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "epoch 1" in err
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("name", MODELS)
+def test_a_loss_that_is_not_finite_stops_training_before_the_update(backend, name):
+    model = tiny_model(name)
+    model.embedding.table.data[7] = np.nan
+    with pytest.raises(MinicapsError, match="step 1: the loss is nan"):
+        Trainer(model, BRIEF).step(BATCH, LABELS)
+    assert [path for path, x in model.weights().items() if np.isnan(x).any()] == ["embedding.table"]
+
+
+def test_an_unknown_recipe_lists_the_known_ones():
+    assert find_recipe(BRIEF) is BRIEF
+    with pytest.raises(MinicapsError, match=r"'soup'.*default.*paper"):
+        find_recipe("soup")
