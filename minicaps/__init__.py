@@ -12,12 +12,14 @@ from minicaps.tensor import Tensor, no_grad, record
 if TYPE_CHECKING:
     from minicaps.classifier import TextClassifier, load
     from minicaps.text.reading import read_corpus
+    from minicaps.visual.explanation import explain
 
 __all__ = [
     "GradientError",
     "MinicapsError",
     "Tensor",
     "TextClassifier",
+    "explain",
     "gradcheck",
     "load",
     "no_grad",
@@ -28,7 +30,12 @@ __all__ = [
 ]
 
 # Imported on first use: scikit-learn alone takes longer to load than the whole engine.
-_HOMES = {"TextClassifier": "classifier", "load": "classifier", "read_corpus": "text.reading"}
+_HOMES = {
+    "TextClassifier": "classifier",
+    "load": "classifier",
+    "read_corpus": "text.reading",
+    "explain": "visual.explanation",
+}
 
 
 def __getattr__(name: str) -> Any:

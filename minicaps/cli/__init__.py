@@ -17,6 +17,8 @@ COMMANDS = {
     "evaluate": "measure a saved model on labelled texts",
     "predict": "label texts, one a line",
     "inspect": "show how a data file is understood",
+    "explain": "show which words a capsule model routed to which class",
+    "check": "check your answers to the exercises, and name the mistakes",
 }
 
 
