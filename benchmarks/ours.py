@@ -34,9 +34,6 @@ class Minicaps:
             p.data[...] = weights[name]
         self.trainer = Trainer(self.model, RECIPE)
 
-    def shape_of(self, batch: Batch) -> int:
-        return 0
-
     def gradients(self, batch: Batch) -> dict[str, Array]:
         trainer = Trainer(self.model, replace(RECIPE, dropout=0.0))
         trainer.optimiser.zero_grad()

@@ -60,7 +60,8 @@ def step_cost(model: str, workload: Workload) -> tuple[float, float]:
 
 
 def growth(options: argparse.Namespace) -> None:
-    usual = load_workload(options.corpus, FACTOR * (1 + STEPS))
+    usual = load_workload(options.corpus)
+    usual = replace(usual, batches=usual.batches[: FACTOR * (1 + STEPS)])
     workloads = usual, merged(usual, longer_texts), merged(usual, more_texts)
     rows = []
     for model in options.models:

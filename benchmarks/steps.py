@@ -75,9 +75,9 @@ def main() -> None:
         parser.error("--steps must be at least 1")
     options.out.mkdir(parents=True, exist_ok=True)
 
-    workload = load_workload(options.corpus, 1 + options.steps)
-    first = workload.batches[0]  # for checking and warming up, and never timed
-    first.texts[0] = first.texts[0][:0]  # the contenders must agree on an empty text too
+    workload = load_workload(options.corpus).typical(1 + options.steps)
+    first = workload.batches[0]  # for checking and warming up. They must agree on an empty text too.
+    workload.batches[0] = first._replace(texts=[first.texts[0][:0], *first.texts[1:]])
     peers = {CONTENDERS[name].package for name in options.contenders} - {OURS}
     run: dict[str, Any] = {
         "corpus": options.corpus,

@@ -6,7 +6,6 @@ training needs.
 
 import pkgutil
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -19,64 +18,32 @@ from benchmarks.workload import Batch, Contender, Workload
 AT_LEAST = 5  # timed calls, however slow
 
 
-class Timer:
-    """Times a contender's `step` or `scores`. The first call at each shape compiles, and is kept apart."""
-
-    def __init__(self, call: Callable[[Batch], Any], shape_of: Callable[[Batch], int]) -> None:
-        self.call, self.shape_of = call, shape_of
-        self.first_calls: dict[int, float] = {}
-
-    def warm_up(self, batch: Batch) -> Any:
-        started = time.perf_counter()
-        result = self.call(batch)
-        self.first_calls[self.shape_of(batch)] = time.perf_counter() - started
-        return result
-
-    def run(self, batches: list[Batch], seconds: float) -> list[float]:
-        times: list[float] = []
-        for batch in batches:
-            if self.shape_of(batch) not in self.first_calls:
-                self.warm_up(batch)
-            times.append(harness.seconds_of(self.call, batch))
-            if len(times) >= AT_LEAST and sum(times) > seconds:
-                break
-        return times
-
-
-_started: list[tuple[Contender, list[Batch], Timer, float]] = []
+_started: list[tuple[Contender, list[Batch], float]] = []
 
 
 def start(contender_class: str, model: str, workload: Workload, weights: Path, results: Path) -> None:
-    """Load the weights, and save the first batch's scores, loss and gradients."""
+    """Load the weights, and save the first batch's scores, loss and gradients. This compiles them."""
     contender: Contender = pkgutil.resolve_name(contender_class)(model, workload, dict(np.load(weights)))
     first, started = workload.batches[0], time.perf_counter()
-    gradients = contender.gradients(first)
-    first_gradients = time.perf_counter() - started
-    prediction = Timer(contender.scores, contender.shape_of)
-    np.savez(results, scores=prediction.warm_up(first), **gradients)
-    _started.append((contender, workload.batches, prediction, first_gradients))
+    found = contender.gradients(first) | {"scores": contender.scores(first)}
+    _started.append((contender, workload.batches, time.perf_counter() - started))
+    np.savez(results, **found)
 
 
 def measure(seconds: float) -> dict[str, Any]:
-    contender, (first, *batches), prediction, first_gradients = _started.pop()
-    training = Timer(contender.step, contender.shape_of)
-    training.warm_up(first)
+    contender, (first, *batches), first_calls = _started.pop()
+    first_calls += harness.seconds_of(contender.step, first)  # compiles the optimiser, and makes its state
     harness.forget_peak_memory()
-    steps = training.run(batches, seconds)
+    steps = harness.time_each(contender.step, zip(batches), seconds, AT_LEAST)
     megabytes = harness.peak_megabytes()
-    predictions = prediction.run(batches, seconds / 4)
     if not np.isfinite(contender.scores(first)).all():
         raise ArithmeticError("training has left the weights infinite or NaN")
-    step, predict = median(steps), median(predictions)
-    # What the first calls took beyond a usual call
-    compiling = sum(taken - step for taken in (first_gradients, *training.first_calls.values()))
-    compiling += sum(taken - predict for taken in prediction.first_calls.values())
+    predictions = harness.time_each(contender.scores, zip(batches), seconds / 4, AT_LEAST)
     return {
-        "step": step,
-        "prediction": predict,
+        "step": median(steps),
+        "prediction": median(predictions),
         "megabytes": megabytes,
-        "compile": max(compiling, 0),
-        "shapes": len(training.first_calls),
+        "compile": max(first_calls - 2 * median(steps) - median(predictions), 0),
         "all_steps": steps,
         "all_predictions": predictions,
     }

@@ -1,7 +1,9 @@
 """What every contender is given: real batches, a model's sizes and one recipe."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from statistics import median_high
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -44,9 +46,6 @@ class Contender(Protocol):
     when its work has ended, on whatever device it runs.
     """
 
-    def shape_of(self, batch: Batch) -> int:
-        """Batches that give the same number run the same compiled code."""
-
     def gradients(self, batch: Batch) -> dict[str, Array]:
         """The "loss" and each weight's gradient, from the code that `step` runs, at a dropout rate of 0."""
 
@@ -67,16 +66,29 @@ class Workload:
         sizes = {"positions": self.longest} if name == "cnn" else {}
         return MODELS[name](self.words, self.classes, **sizes)
 
+    def typical(self, count: int) -> Self:
+        """The batches whose longest text is that of the median batch, or up to two tokens shorter.
 
-def load_workload(corpus_name: str, batches: int) -> Workload:
-    """Random batches of a corpus's training split, with every word of that split in the vocabulary."""
+        A compiled peer then needs one shape, with next to no extra padding, instead of one for each length.
+        """
+        usual = median_high(batch.longest for batch in self.batches)
+        fitting = [batch for batch in self.batches if usual - 2 <= batch.longest <= usual]
+        return replace(self, batches=list(islice(cycle(fitting), count)))
+
+    @property
+    def compiled_length(self) -> int:
+        return max(batch.longest for batch in self.batches)
+
+
+def load_workload(corpus_name: str) -> Workload:
+    """One epoch's batches of a corpus's training split, with every word of that split in the vocabulary."""
     corpus = NAMED_CORPORA[corpus_name]()
     rows = split(corpus.texts, corpus.labels, (4, 1) if corpus.test else (16, 4, 5))[0]
     texts = [corpus.texts[n] for n in rows]
     tokens, _ = Tokenizer(max_tokens=corpus.max_tokens, keep=corpus.keep).fitted_to(texts).tokenize_all(texts)
     vocabulary = Vocabulary.build(tokens)
     classes, labels = np.unique([corpus.labels[n] for n in rows], return_inverse=True)
-    picks = np.arange(batches * RECIPE.batch_size).reshape(batches, -1) % len(rows)  # already shuffled
+    picks = np.arange(len(rows) - len(rows) % RECIPE.batch_size).reshape(-1, RECIPE.batch_size)  # shuffled
     return Workload(
         len(vocabulary),
         len(classes),

@@ -23,23 +23,25 @@ def squash(s: Array) -> Array:
 
 def route(children: Array, weight: Array) -> Array:
     """children [N, I, D], weight [J, D, O] -> [N, J, O]"""
-    votes = jnp.einsum("nid,jdo->nijo", children, weight)
-    v, b = squash(votes.sum(1) / len(weight)), 0  # the first couplings are uniform
+    votes = jnp.einsum("nid,jdo->njio", children, weight)  # of the usual orders, the fastest
+    v, b = squash(votes.sum(2) / len(weight)), 0  # the first couplings are uniform
     for _ in range(ITERATIONS - 1):
-        b = b + (votes * v[:, None]).sum(-1)
-        v = squash((jax.nn.softmax(b, axis=2)[..., None] * votes).sum(1))
+        b = b + jnp.einsum("njio,njo->nji", votes, v)
+        v = squash(jnp.einsum("nji,njio->njo", jax.nn.softmax(b, axis=1), votes))
     return v
 
 
-def windows(x: Array, width: int) -> Array:
-    """[B, L, C, ...] -> [B, L, width · C, ...]"""
-    padded = jnp.pad(x, [(0, 0), (width // 2, width // 2)] + [(0, 0)] * (x.ndim - 2))
-    return jnp.concatenate([padded[:, k : k + x.shape[1]] for k in range(width)], axis=2)
+def windows(x: Array) -> Array:
+    """[B, L, C, D] -> [B, L, WINDOW · C, D]"""
+    padded = jnp.pad(x, [(0, 0), (WINDOW // 2, WINDOW // 2), (0, 0), (0, 0)])
+    return jnp.concatenate([padded[:, k : k + x.shape[1]] for k in range(WINDOW)], axis=2)
 
 
 def conv(w: Weights, layer: str, x: Array) -> Array:
-    weight = w[f"{layer}.weight"]
-    return windows(x, len(weight)) @ weight.reshape(-1, weight.shape[2]) + w[f"{layer}.bias"]
+    weight, bias, axes = w[f"{layer}.weight"], w[f"{layer}.bias"], ("NWC", "WIO", "NWC")
+    if len(weight) == 1:
+        return x @ weight[0] + bias
+    return jax.lax.conv_general_dilated(x, weight, (1,), "SAME", dimension_numbers=axes) + bias
 
 
 def dense(w: Weights, layer: str, x: Array) -> Array:
@@ -88,7 +90,7 @@ def zhao(w: Weights, ids: Array, mask: Array, dropout: Dropout, between: tuple[s
     for layer in "primary", *between:
         x = conv(w, layer, x.reshape(*ids.shape, -1)) * mask[..., None]
         x = squash(x.reshape(*ids.shape, -1, dim))
-    x = route(windows(x, WINDOW).reshape(ids.size, -1, dim), w["window.weight"])
+    x = route(windows(x).reshape(ids.size, -1, dim), w["window.weight"])
     return length(class_capsules(w, x.reshape(*ids.shape, -1, dim), mask))[..., 0]
 
 

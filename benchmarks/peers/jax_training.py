@@ -12,8 +12,7 @@ from benchmarks.workload import RECIPE, Batch, Workload
 from minicaps.kernels import Array
 
 jax.config.update("jax_platforms", "cpu")
-
-BUCKET = 6  # each shape is compiled anew, so a batch is padded to a multiple of this many tokens
+jax.config.update("jax_threefry_partitionable", False)  # halves the cost of dropout
 
 
 @partial(jax.jit, donate_argnums=(0, 1, 2))
@@ -31,7 +30,7 @@ def adam(weights: Weights, mean: Weights, square: Weights, grads: Weights, step:
 
 class Jit:
     def __init__(self, model: str, workload: Workload, weights: Mapping[str, Array]) -> None:
-        self.pads_in_front, self.longest, self.steps = model == "cnn", workload.longest, 0
+        self.pads_in_front, self.length, self.steps = model == "cnn", workload.compiled_length, 0
         self.weights = {name: jnp.array(x) for name, x in weights.items()}
         self.square = jax.tree.map(jnp.zeros_like, self.weights)
         self.mean = {name: jnp.zeros_like(x) for name, x in weights.items() if name != "embedding.table"}
@@ -48,11 +47,8 @@ class Jit:
         self.loss_and_grads = jax.jit(jax.value_and_grad(loss))
         self.predict = jax.jit(partial(forward, dropout=lambda x: x))
 
-    def shape_of(self, batch: Batch) -> int:
-        return min(-(-batch.longest // BUCKET) * BUCKET, self.longest)
-
     def inputs(self, batch: Batch) -> tuple[Array, Array]:
-        return batch.padded(self.shape_of(batch), self.pads_in_front)
+        return batch.padded(self.length, self.pads_in_front)
 
     def backward(self, batch: Batch, rate: float) -> tuple[jax.Array, Weights]:
         return self.loss_and_grads(self.weights, *self.inputs(batch), batch.labels, rate, self.steps)

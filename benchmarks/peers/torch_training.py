@@ -30,6 +30,7 @@ def in_our_layout(name: str, x: Tensor) -> Tensor:
 
 class Eager:
     forms = Forms(capsules.route_parents_first, capsules.route_by_products)
+    length: int | None = None  # None: each batch is padded to its own longest text
 
     def __init__(self, model: str, workload: Workload, weights: Weights) -> None:
         self.model = MODELS[model](weights, self.forms)
@@ -42,11 +43,10 @@ class Eager:
         groups = [{"params": [table], "betas": (0.0, 0.999)}, {"params": others}]
         self.optimiser = torch.optim.Adam(groups, RECIPE.learning_rate, fused=True)
 
-    def shape_of(self, batch: Batch) -> int:
-        return 0
-
     def inputs(self, batch: Batch) -> list[Tensor]:
-        return [torch.from_numpy(x) for x in batch.padded(batch.longest, self.model.pads_in_front)]
+        return [
+            torch.from_numpy(x) for x in batch.padded(self.length or batch.longest, self.model.pads_in_front)
+        ]
 
     def loss(self, ids: Tensor, mask: Tensor, labels: Tensor, rate: Tensor) -> Tensor:
         def dropout(x: Tensor) -> Tensor:  # on a CPU, faster than functional.dropout
@@ -93,14 +93,7 @@ class Compiled(Eager):
     def __init__(self, model: str, workload: Workload, weights: Weights) -> None:
         super().__init__(model, workload, weights)
         self.loss, self.predict = compile_once(self.loss), compile_once(self.predict)
-        self.lengths_vary = len({batch.longest for batch in workload.batches}) > 1
-
-    def inputs(self, batch: Batch) -> list[Tensor]:
-        inputs = super().inputs(batch)
-        if self.lengths_vary:  # one compilation then serves every length
-            for x in inputs:
-                torch._dynamo.mark_dynamic(x, 1)
-        return inputs
+        self.length = workload.compiled_length
 
 
 def compile_once(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
