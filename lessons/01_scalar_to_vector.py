@@ -119,13 +119,13 @@ for top, bottom, title in zip(grid[0], grid[-1], titles, strict=True):
 lesson.show(page, "01_four_steps")
 
 # %% [markdown]
-# ## 3. The same from the library
+# ## 3. The same from the library, and on to text
 #
 # One iteration of routing between two parents gives every coupling 1/2, so it is exactly our four steps.
 # The second parent gets zero votes.
 
 # %%
-lesson.heading("3. From faces to text")
+lesson.heading("3. The same from the library, and on to text")
 for name, (_, votes, _) in steps.items():
     for_two_parents = np.stack([votes, np.zeros_like(votes)], axis=1)  # [I, J, O]
     assert np.allclose(ops.dynamic_routing(Tensor(for_two_parents[None]), 1).data[0, 0], capsule[name])

@@ -175,8 +175,8 @@ for name, form in forms.items():
     all_zero.append(not output.data.any() and not zero.grad.any())
 
 assert all_zero == [False, False, True, True]
-lesson.say("""Of these, only the backward passes written by hand give the true gradient, 0. The usual patch, an epsilon under
-    the root, also stops the NaN, but it changes the result for every short vector.""")
+lesson.say("""Of these, only the backward passes written by hand give the true gradient, 0. The usual
+    patch, an epsilon under the root, also stops the NaN, but it changes the result for every short vector.""")
 
 # %%
 lesson.heading("Try next")
