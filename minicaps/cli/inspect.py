@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from minicaps.cli.data_options import add_data_options, add_token_options, read_data, tokenizer_from
+from minicaps.cli.report import as_json, one_line
 
 if TYPE_CHECKING:
     from minicaps.text.corpus import Corpus
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     corpus = read_data(args.data, args)
     facts = describe(corpus, tokenizer_from(args, corpus).fitted_to(corpus.texts))
-    print(json.dumps(facts, ensure_ascii=False) if args.json else "\n".join(corpus.notes() + _report(facts)))
+    print(as_json(facts) if args.json else "\n".join(corpus.notes() + _report(facts)))
 
 
 def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
@@ -60,7 +60,9 @@ def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
 
 def _report(facts: dict[str, Any]) -> list[str]:
     lines = ["", f"{len(facts['classes'])} classes:"]
-    lines += [f"{n:>9,}  {n / facts['rows']:>6.1%}  {_plain(label)}" for label, n in facts["classes"].items()]
+    lines += [
+        f"{n:>9,}  {n / facts['rows']:>6.1%}  {one_line(label)}" for label, n in facts["classes"].items()
+    ]
     lines += [
         "",
         "Tokens a text: {shortest} to {longest}, median {median}".format(**facts["tokens"]),
@@ -74,9 +76,4 @@ def _report(facts: dict[str, Any]) -> list[str]:
     if facts["segmented"]:
         lines += ["The Chinese is already segmented, and its words are kept."]
     lines += ["", "First tokens of some texts:"]
-    return lines + [_plain(f"  {row['label']}: {' | '.join(row['tokens'])}") for row in facts["examples"]]
-
-
-def _plain(text: str) -> str:
-    """Control characters in a file must not reach the terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
+    return lines + [one_line(f"  {row['label']}: {' | '.join(row['tokens'])}") for row in facts["examples"]]

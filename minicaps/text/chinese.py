@@ -5,6 +5,8 @@ import logging
 import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
@@ -39,10 +41,10 @@ def cut_by_lexicon(run: str, lexicon: Collection[str]) -> Iterator[str]:
         start = end
 
 
-def cut_by_jieba(run: str) -> Iterator[str]:
+@functools.lru_cache(maxsize=2**15)  # bylines, footers and stock phrases come again and again
+def cut_by_jieba(run: str) -> list[str]:
     """The likeliest words under jieba's dictionary."""
-    words: Iterator[str] = _jieba().cut(run)
-    return words
+    return list(_jieba().cut(run))
 
 
 @functools.cache
@@ -56,5 +58,7 @@ def _jieba() -> Any:
 
     jieba.setLogLevel(logging.CRITICAL)
     segmenter = jieba.Tokenizer()
-    segmenter.tmp_dir = platformdirs.user_cache_dir("minicaps", ensure_exists=True)
+    segmenter.tmp_dir = platformdirs.user_cache_dir("minicaps")  # its default is shared by all users
+    with suppress(OSError):  # jieba does without a cache that it cannot write
+        Path(segmenter.tmp_dir).mkdir(parents=True, exist_ok=True)
     return segmenter

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -26,6 +28,23 @@ class Corpus:
         details = [self.format, self.encoding, *(f"{role} in {name}" for role, name in self.columns.items())]
         lines = [f"Read {len(self.texts):,} texts: {'; '.join(filter(None, details))}"]
         lines += [f"Skipped {reason}: {count:,}" for reason, count in self.skipped.items()]
+        sizes = Counter(self.labels)
+        spellings = Counter(map(_bare, sizes))
+        for what, names in (
+            ("Separate classes that are spelled almost alike", [c for c in sizes if spellings[_bare(c)] > 1]),
+            ("Classes with only one text", [c for c, size in sizes.items() if size == 1]),
+        ):
+            lines += [f"{what}: {shown(names)}"] if names else []
         if self.test:
             lines += [f"Test set: {line[0].lower()}{line[1:]}" for line in self.test.notes()]
         return lines
+
+
+def shown(values: Iterable[str]) -> str:
+    """A few values, short and on one line, for a message."""
+    quoted = [repr(value[:30]) for value in values]
+    return ", ".join(quoted[:8] + ["…"] * (len(quoted) > 8))
+
+
+def _bare(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".。")

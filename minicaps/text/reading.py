@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus
+from minicaps.text.corpus import Corpus, shown
 from minicaps.text.formats import folders
 from minicaps.text.formats.columns import Wanted
-from minicaps.text.formats.examples import shown
 from minicaps.text.named import NAMED_CORPORA
 
 

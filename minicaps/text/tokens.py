@@ -13,17 +13,21 @@ from typing import Literal, Self
 from minicaps.errors import MinicapsError
 from minicaps.text import chinese
 
-_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s+[\w:-]+=[^<>]{0,200})?\s*/?>")
+_ENTITY = re.compile(r"&#?\w{1,32};|&nbsp")
+_MARKUP = re.compile(r"</?[a-z][a-z0-9]*(?:\s+[\w:-]+=[^<>]{0,200})?\s*+/?>|\x1b\[[0-9;]*m")  # tags, colours
 _LETTERS = "0-9a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3041-\u30ff\uac00-\ud7af"
 _SIGNS = "!?$%£¥€\u2600-\u27bf\U0001f300-\U0001faff"  # with emoji; other punctuation only separates
 _WORD = re.compile(rf"n't|[{_LETTERS}]{{1,40}}|[{chinese.HAN}]{{1,100}}|[{_SIGNS}]|'(?:s|re|ve|ll|d|m)\b")
-_CHARACTER = re.compile(r"[^\s\ud800-\udfff]")
+_CHARACTER = re.compile(r"[^\s\0-\x1f\u200b-\u200f\ud800-\udfff\ufeff]")
+
+# jieba cuts this many characters in about the time that a new process needs to load its dictionary.
+CHARACTERS_A_PROCESS = 400_000
 
 
 def normalise(text: str) -> str:
     """One spelling for what reads the same: no HTML, no full-width letters, lower case."""
-    text = _TAG.sub(" ", unicodedata.normalize("NFKC", text))
-    return html.unescape(text).lower().replace("’", "'")
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), unicodedata.normalize("NFKC", text))
+    return _MARKUP.sub(" ", text.lower()).replace("’", "'")
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,29 @@ class Tokenizer:
 
     def tokenize_all(self, texts: Sequence[str]) -> tuple[list[list[str]], int]:
         """The tokens of each text, and how many texts were longer than the limit."""
-        results = [self._tokenize(text) for text in texts]
+        processes = min(self._work_for_jieba(texts) // CHARACTERS_A_PROCESS, 8)
+        results = self._tokenize_in(processes, texts) if processes > 1 else self._tokenize_each(texts)
         return [tokens for tokens, _ in results], sum(was_cut for _, was_cut in results)
+
+    def _work_for_jieba(self, texts: Sequence[str]) -> int:
+        """Roughly how many characters jieba will see. All other cutting is too quick to share out."""
+        if self.unit == "characters" or self.lexicon:
+            return 0
+        chinese_texts = (
+            text for text in texts if not text.isascii() and chinese.HAN_RUN.search(text, 0, 200)
+        )
+        return sum(min(len(text), 2 * self.max_tokens) for text in chinese_texts)
+
+    def _tokenize_in(self, processes: int, texts: Sequence[str]) -> list[tuple[list[str], bool]]:
+        """joblib's processes, unlike those of multiprocessing, do not run the user's script again."""
+        from joblib import Parallel, cpu_count, delayed
+
+        size = len(texts) // (16 * processes) + 1
+        jobs = (delayed(self._tokenize_each)(texts[i : i + size]) for i in range(0, len(texts), size))
+        return [result for part in Parallel(min(processes, cpu_count()))(jobs) for result in part]
+
+    def _tokenize_each(self, texts: Sequence[str]) -> list[tuple[list[str], bool]]:
+        return [self._tokenize(text) for text in texts]
 
     def _tokenize(self, text: str) -> tuple[list[str], bool]:
         """Look only at as much of the text as the limit needs."""
@@ -75,12 +100,10 @@ class Tokenizer:
         return kept if self.keep == "start" else kept[::-1], len(tokens) > self.max_tokens
 
     def _tokens_from_kept_side(self, text: str) -> Iterable[str]:
-        if self.unit == "characters":
-            pieces = _CHARACTER.findall(text)
-        else:
-            pieces = _WORD.findall(text.replace("n't", " n't"))
+        by_word = self.unit == "words"
+        pieces = _WORD.findall(text.replace("n't", " n't")) if by_word else _CHARACTER.findall(text)
         tokens: Iterable[str] = pieces if self.keep == "start" else reversed(pieces)
-        has_chinese = self.unit == "words" and not text.isascii() and chinese.HAN_RUN.search(text)
+        has_chinese = by_word and not text.isascii() and chinese.HAN_RUN.search(text)
         if has_chinese and not (self.lexicon and chinese.looks_segmented(text)):
             tokens = self._segmented(tokens)
         return (token for token in tokens if token not in self._stop_set) if self.stop_words else tokens

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minicaps.errors import MinicapsError
-from minicaps.text.formats.examples import clean_label, shown, trim
+from minicaps.text.corpus import shown
+from minicaps.text.formats.examples import clean_label, trim
 
 
 def _names(words: str) -> frozenset[str]:

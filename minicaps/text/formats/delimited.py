@@ -26,19 +26,29 @@ def read(text: str, wanted: Wanted) -> Corpus:
     previous_limit = csv.field_size_limit(limits.TEXT_LENGTH)
     try:
         separator = _find_separator(text)
-        rows = _tab_rows(text) if separator == "\t" else filled_rows(_quoted_rows(text, separator))
+        format = f"table with {SEPARATORS[separator]}"
+        try:
+            rows = filled_rows(_quoted_rows(text, separator))
+            corpus = read_table(rows, wanted, format, separator)
+            _check_no_rows_swallowed(rows, separator, set(corpus.labels))
+            return corpus
+        except _UnclosedQuoteError:
+            if separator != "\t":
+                raise
+        # Spreadsheets quote cells in TSV, but most programs do not, and leave stray quote marks.
+        rows = filled_rows((n, _plain_cells(line, separator)) for n, line in enumerate(lines_of(text), 1))
+        return read_table(rows, wanted, format, separator)
     finally:
         csv.field_size_limit(previous_limit)
-    corpus = read_table(rows, wanted, f"table with {SEPARATORS[separator]}", separator)
-    _check_no_rows_swallowed(rows, separator, set(corpus.labels))
-    return corpus
 
 
 def _find_separator(text: str) -> str:
     """The one that gives a known header; else tabs; else the one that splits off repeating values."""
     scores = {}
     for separator in SEPARATORS:
-        reader = csv.reader(filter(str.strip, lines_of(text[: 2**20])), delimiter=separator)
+        reader = csv.reader(
+            filter(str.strip, lines_of(text[: limits.TEXT_LENGTH // 16])), delimiter=separator
+        )
         rows = list(islice(reader, 200))
         split_rows = [cells for cells in rows if len(cells) > 1]
         if any(map(names_both_columns, rows[:30])):
@@ -52,19 +62,6 @@ def _find_separator(text: str) -> str:
             "found no labels: a line needs a text and a label, with a tab, comma or semicolon between"
         )
     return max(scores, key=scores.__getitem__)
-
-
-def _tab_rows(text: str) -> list[Row]:
-    """Spreadsheets quote cells in TSV, while most programs do not and leave stray quote marks."""
-    if '"' in text:
-        try:
-            rows = filled_rows(_quoted_rows(text, "\t"))
-            long_cells = (cell for _, cells in rows for cell in cells if "\t" in cell)
-            if not any(0 < len(_inner_lines(cell)) - 1 <= cell.count("\t") for cell in long_cells):
-                return rows
-        except _UnclosedQuoteError:
-            pass
-    return filled_rows((n, _plain_cells(line, "\t")) for n, line in enumerate(lines_of(text), 1))
 
 
 class _UnclosedQuoteError(MinicapsError):
@@ -87,7 +84,7 @@ def _quoted_rows(text: str, separator: str) -> Iterator[Row]:
             return
         except csv.Error as error:
             if "field limit" in str(error):
-                raise MinicapsError(
+                raise _UnclosedQuoteError(
                     f"line {line}: a cell is longer than the limit of {limits.TEXT_LENGTH >> 20} MB, "
                     "or its quote does not close"
                 ) from error
@@ -107,17 +104,13 @@ def _plain_cells(line: str, separator: str) -> list[str]:
     return [quoted[1] if (quoted := re.fullmatch(r' *"([^"]*)" *', cell)) else cell for cell in cells]
 
 
-def _inner_lines(cell: str) -> list[str]:
-    return [line.strip() for line in lines_of(cell) if line.strip()]
-
-
 def _check_no_rows_swallowed(rows: list[Row], separator: str, classes: set[str]) -> None:
     """A stray quote mark and a later one make valid CSV, with all the rows between them in one cell."""
     for line, cells in rows:
         for cell in cells:
             if separator in cell and ("\n" in cell or "\r" in cell):
-                inner = [part.split(separator) for part in _inner_lines(cell)]
+                inner = [part.strip().split(separator) for part in lines_of(cell) if part.strip()]
                 found = [name for parts in inner if len(parts) > 1 for name in classes.intersection(parts)]
                 by_chance = len(found) == 1 and found[0].isdecimal()  # a line may well start "1,000 people"
-                if len(found) >= len(inner) - 1 > 0 and not by_chance:
+                if found and (separator == "\t" or (2 * len(found) >= len(inner) and not by_chance)):
                     raise _unclosed_quote(line)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from minicaps.errors import MinicapsError
 from minicaps.text import limits
-from minicaps.text.corpus import Corpus
+from minicaps.text.corpus import Corpus, shown
 from minicaps.text.files import check_size
 
 Example = tuple[str, str, str]  # where it stands ("line 7"), its text, its label
@@ -41,6 +41,8 @@ def collect(examples: Iterable[Example], format: str) -> Corpus:
         corpus.labels.append(label)
 
     for label, where in first_seen.items():
+        if re.search("[\\ud800-\\udfff]", label):  # how Python hands on a file name that it cannot decode
+            raise MinicapsError(f"the name {shown([label])} is not in this system's encoding: rename it")
         parts = [part.strip(" []'\"") for part in re.split("[,;|，；、]", label)]
         is_list = label.startswith(("['", '["'))
         if len(parts) > 1 and (is_list or all(part in first_seen for part in parts)):
@@ -63,9 +65,3 @@ def clean_label(label: str) -> str:
 
 def several_labels(where: str, labels: Iterable[str]) -> MinicapsError:
     return MinicapsError(f"{where} has several labels ({shown(labels)}), but each text needs exactly one")
-
-
-def shown(values: Iterable[str]) -> str:
-    """A few values, short and on one line, for a message."""
-    quoted = [repr(value[:30]) for value in values]
-    return ", ".join(quoted[:8] + ["…"] * (len(quoted) > 8))

@@ -3,14 +3,25 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus
-from minicaps.text.files import NotTextError, check_size, decode, lines_of, naming, read_bytes
+from minicaps.text.chinese import HAN_RUN
+from minicaps.text.corpus import Corpus, shown
+from minicaps.text.files import (
+    NotTextError,
+    UnclearEncodingError,
+    check_size,
+    decode,
+    encoding_of,
+    lines_of,
+    naming,
+    read_bytes,
+)
 from minicaps.text.formats import single_file
 from minicaps.text.formats.columns import Wanted
-from minicaps.text.formats.examples import Example, collect, shown
+from minicaps.text.formats.examples import Example, collect
 
 _LITTER = re.compile(r"\..*|~\$.*|.*~|__macosx|__pycache__|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _ABOUT = re.compile(r"(.*\.)?(readme|licen[cs]e)(\..*)?", re.IGNORECASE)
@@ -52,13 +63,15 @@ def read(path: Path, wanted: Wanted, encoding: str | None) -> Corpus:
 def _folder_a_class(root: Path, folders: list[Path], encoding: str | None) -> Corpus:
     with naming(root):
         labels = {path: folder.name for folder in folders for path in _files_below(folder)}
-        reader = _TextFiles(root, list(labels), encoding)
-        return reader.corpus(((name, text, labels[path]) for path, name, text in reader), "a folder a class")
+        files = _read_texts(root, list(labels), encoding)
+        examples = ((path.name, text, labels[path]) for path, (text, _) in files.items())
+        return _noted(collect(examples, "a folder a class"), list(labels), files)
 
 
-def _file_a_class(root: Path, files: list[Path], encoding: str | None) -> Corpus:
+def _file_a_class(root: Path, paths: list[Path], encoding: str | None) -> Corpus:
     def examples() -> Iterator[Example]:
-        for path, name, text in reader:
+        for path, (text, _) in files.items():
+            name = path.name
             if _TABLE.fullmatch(name) or single_file.holds_labels(text):
                 raise MinicapsError(f"{name} is not a plain list of texts: give the path of one file")
             for number, line in enumerate(lines_of(text), 1):
@@ -66,46 +79,57 @@ def _file_a_class(root: Path, files: list[Path], encoding: str | None) -> Corpus
                     yield f"{name}, line {number}", line, labels[path]
 
     # pos.txt and neg.txt differ before the dot; reviews.pos and reviews.neg after it.
-    names = {path: Path(path.name.removesuffix(".gz")) for path in files}
+    names = {path: Path(path.name.removesuffix(".gz")) for path in paths}
     by_suffix = len({name.stem for name in names.values()}) == 1
     labels = {path: name.suffix[1:] if by_suffix else name.stem for path, name in names.items()}
     with naming(root):
-        parts = [path.name for path in files if _part(path)]
+        parts = [path.name for path in paths if _part(path)]
         if len(parts) > 1:
             raise MinicapsError(
                 f"{shown(parts)} are named like parts of a corpus, not classes: give one file"
             )
-        reader = _TextFiles(root, files, encoding)
-        corpus = reader.corpus(examples(), "a file a class")
+        files = _read_texts(root, paths, encoding)
+        corpus = _noted(collect(examples(), "a file a class"), paths, files)
         if len(corpus.texts) < 2 * len(set(corpus.labels)):
             raise MinicapsError("each file holds one text, so this is one class: give the folder above it")
     return corpus
 
 
-class _TextFiles:
-    """Goes through the files that are text, each in its own encoding, and counts the rest."""
-
-    def __init__(self, root: Path, paths: list[Path], encoding: str | None) -> None:
-        check_size(sum(path.stat().st_size for path in paths))
-        self.root, self.paths, self.encoding = root, paths, encoding
-        self.encodings: Counter[str] = Counter()
-
-    def __iter__(self) -> Iterator[tuple[Path, str, str]]:
-        for path in self.paths:
-            name = str(path.relative_to(self.root))
+def _read_texts(root: Path, paths: list[Path], encoding: str | None) -> dict[Path, tuple[str, str]]:
+    """The text and the encoding of each file that is text."""
+    check_size(sum(path.stat().st_size for path in paths))
+    files, size = {}, 0
+    for path in paths:
+        with suppress(NotTextError), naming(path.relative_to(root)):
+            data = read_bytes(path)
+            size += len(data)
+            check_size(size)
+            if encoding and "\0" in data[:512].decode(encoding_of(data, encoding), "ignore").rstrip("\0"):
+                continue  # a picture, which a given encoding might decode
             try:
-                with naming(name):
-                    text, encoding = decode(read_bytes(path), self.encoding)
-            except NotTextError:
-                continue
-            self.encodings[encoding] += 1
-            yield path, name, text
+                files[path] = decode(data, encoding)
+            except UnclearEncodingError:
+                files[path] = "", ""
 
-    def corpus(self, examples: Iterator[Example], format: str) -> Corpus:
-        corpus = collect(examples, format)
-        corpus.encoding = ", ".join(name for name, _ in self.encodings.most_common())
-        corpus.skipped += Counter({"files that are not text": len(self.paths) - self.encodings.total()})
-        return corpus
+    # A few Chinese characters can pass for another encoding, so a tiny file follows its neighbours.
+    usual = next((name for name in _encodings(files) if name), "")
+    neighbours = usual if usual in ("gb18030", "big5") else None
+    for path, (text, found) in files.items():
+        is_sure = len(text) > 20 or text.isascii() or (found.startswith("utf") and HAN_RUN.search(text))
+        if not found or (neighbours and found != neighbours and not is_sure):
+            with naming(path.relative_to(root)), suppress(MinicapsError) if found else nullcontext():
+                files[path] = decode(read_bytes(path), neighbours)
+    return files
+
+
+def _encodings(files: dict[Path, tuple[str, str]]) -> list[str]:
+    return [name for name, _ in Counter(name for _, name in files.values()).most_common()]
+
+
+def _noted(corpus: Corpus, paths: list[Path], files: dict[Path, tuple[str, str]]) -> Corpus:
+    corpus.encoding = ", ".join(_encodings(files))
+    corpus.skipped += Counter({"files that are not text": len(paths) - len(files)})
+    return corpus
 
 
 def _entries(folder: Path) -> list[Path]:

@@ -10,12 +10,15 @@ from minicaps.text.formats.columns import Wanted, key
 from minicaps.text.formats.table import Row, Several, filled_rows, read_records, read_table
 
 _START = re.compile(r"""\s*(\[\s*)?(\{\s*["'}]|\[\s*")""")
-_GAP = re.compile(r"[\s,\ufeff]*")
+_OBJECT_LINE = re.compile(r'^\s*\{\s*"[^"\n]+"\s*:', re.MULTILINE)
+_GAP = re.compile(
+    r"(?:[\s,\ufeff]|(?:#|//|```)[^\r\n]*)*+"
+)  # with comments, and the fences of a pasted block
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
 
 def matches(text: str) -> bool:
-    return bool(_START.match(text))
+    return bool(_START.match(text) or _OBJECT_LINE.search(text[:500]))
 
 
 def read(text: str, wanted: Wanted) -> Corpus:

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from minicaps.errors import MinicapsError
 from minicaps.text import limits
 from minicaps.text.corpus import Corpus
+from minicaps.text.files import check_size
 from minicaps.text.formats import columns
 from minicaps.text.formats.columns import LABEL_NAMES, TEXT_NAMES, Wanted, key
 from minicaps.text.formats.examples import Example, clean_label, collect, several_labels, trim
 
 Row = tuple[int, list[str]]  # its line, its cells
 
+_TOTAL = re.compile(r"(total|sum|合计|总计)\W+\d[\d\W]*")
 _NAME = re.compile(r"[^\W\d][\w.()/-]{0,24}( [\w.()/:-]{1,15}){0,2}")
 
 
@@ -22,30 +24,33 @@ class Several(str):
 
 def filled_rows(rows: Iterable[Row]) -> list[Row]:
     """The rows that hold anything, as long as they stay within the limits."""
-    kept, cell_count = [], 0
+    kept, cell_count, size = [], 0, 0
     for line, cells in rows:
         cell_count += len(cells)
         if len(cells) > limits.COLUMNS:
             raise MinicapsError(f"line {line} has more cells than the limit of {limits.COLUMNS:,}")
         if cell_count > limits.CELLS:
             raise MinicapsError(f"the table has more cells than the limit of {limits.CELLS:,}")
-        if any(map(trim, cells)):
+        size += sum(map(len, cells))
+        check_size(size)
+        if trim("".join(cells)):
             kept.append((line, cells))
     return kept
 
 
 def read_table(rows: list[Row], wanted: Wanted, format: str, separator: str = "") -> Corpus:
     """Read rows that may begin with a title and a header."""
-    at = _find_header(rows, wanted)
-    if at is None:
-        return read_records([], rows, wanted, format, separator)
-    header = rows[at][1]
-    names = list(map(key, header))
-    body = [row for row in rows[at + 1 :] if key(row[1][0]) != names[0] or list(map(key, row[1])) != names]
-    corpus = read_records(header, body, wanted, format, separator)
-    corpus.skipped += Counter(
-        {"rows above the header": at, "repeated headers": len(rows) - at - 1 - len(body)}
-    )
+    skipped: Counter[str] = Counter()
+    header: list[str] = []
+    if rows and _TOTAL.fullmatch(key(" ".join(rows[-1][1]))):
+        rows, skipped["rows of totals"] = rows[:-1], 1
+    if (at := _find_header(rows, wanted)) is not None:
+        header, below = rows[at][1], rows[at + 1 :]
+        names = list(map(key, header))
+        rows = [row for row in below if key(row[1][0]) != names[0] or list(map(key, row[1])) != names]
+        skipped.update({"rows above the header": at, "repeated headers": len(below) - len(rows)})
+    corpus = read_records(header, rows, wanted, format, separator)
+    corpus.skipped += skipped
     return corpus
 
 
@@ -69,15 +74,18 @@ def read_records(
         header, [[_cell(c, i) for c in sample] for i in range(width)], wanted
     )
     classes = {clean_label(_cell(cells, label)) for cells in regular}
+    # When a column has no name in the header, as R's row numbers, every row is too long and shifted.
+    is_shifted = 2 * len(regular) < len(rows) < 1.25 * len({_cell(cells, label) for _, cells in rows})
 
     def examples() -> Iterator[Example]:
         for line, cells in rows:
             where = f"line {line}"
             if separator and any(map(trim, cells[width:])):
-                can_mend = width == 2 or (text == width - 1 and any(header))
-                if not can_mend:
+                text_ends_row = text == width - 1 and not is_shifted
+                is_sure = width == 2 or (any(header) and clean_label(cells[label]) in classes)
+                if not ((text_ends_row and is_sure) or (text == 0 and width == 2)):
                     raise MinicapsError(
-                        f"{where} has {len(cells)} cells, not {width}: put its text in double quotes"
+                        f"{where} has {len(cells)} cells, not {width}: name every column, and quote the text"
                     )
                 cells = _mend(where, cells, text, label, separator, classes)
             if label < len(cells) and isinstance(cells[label], Several):

@@ -8,9 +8,8 @@ from typing import Any
 
 from minicaps.errors import MinicapsError
 from minicaps.text import limits
-from minicaps.text.corpus import Corpus
+from minicaps.text.corpus import Corpus, shown
 from minicaps.text.formats.columns import Wanted
-from minicaps.text.formats.examples import shown
 from minicaps.text.formats.table import Row, filled_rows, read_table
 
 _EXCEL_ROWS = 2**20

@@ -1,0 +1,74 @@
+"""The named corpora. Sogou's download is tried on a stand-in for the network."""
+
+import hashlib
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pooch
+import pytest
+
+from minicaps.errors import MinicapsError
+from minicaps.text import named
+from minicaps.text.reading import read_corpus
+
+FILES = {
+    "train_contents.txt": "新车 上市\n\n主队 获胜\n".encode(),
+    "train_labels.txt": b"1\n11\n5\n",
+    "test_contents.txt": "芯片 降价".encode(),
+    "test_labels.txt": b"3",
+}
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """The files on offer. Without one, the connection fails."""
+    offered = dict(FILES)
+
+    def download(url, output_file, _):
+        name = url.removeprefix(named.SOGOU_URL)
+        if name not in offered:
+            raise ConnectionError
+        Path(output_file).write_bytes(offered[name])
+
+    monkeypatch.setenv("MINICAPS_DATA", str(tmp_path))
+    monkeypatch.setattr(pooch, "HTTPDownloader", lambda **_: download)
+    monkeypatch.setattr(named, "SOGOU_URL", "http://127.0.0.1/")
+    monkeypatch.setattr(named, "SOGOU_SHA256", {n: hashlib.sha256(b).hexdigest() for n, b in FILES.items()})
+    return offered
+
+
+def test_sogou_is_downloaded_once(server):
+    corpus = read_corpus("sogou")
+    assert corpus.texts == ["新车 上市", "", "主队 获胜"]
+    assert (corpus.labels, corpus.test.labels) == (["汽车 cars", "时尚 fashion", "体育 sport"], ["IT"])
+    server.clear()
+    assert read_corpus("sogou") == corpus
+
+
+def test_without_a_network_the_message_says_what_to_put_where(server, tmp_path):
+    server.clear()
+    with pytest.raises(MinicapsError) as refusal:
+        read_corpus("sogou")
+    assert all(part in str(refusal.value) for part in (*FILES, str(tmp_path / "sogou"), named.SOGOU_URL))
+
+
+def test_a_wrong_download_is_not_kept(server, tmp_path):
+    server["train_contents.txt"] = b"Please log in"
+    with pytest.raises(MinicapsError, match="wrong checksum"):
+        read_corpus("sogou")
+    assert not list((tmp_path / "sogou").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "keep"), [("imdb", 25_000, "end"), ("rotten-tomatoes", 8_530, "start")]
+)
+def test_film_reviews(name, rows, keep):
+    corpus = read_corpus(name)
+    assert Counter(corpus.labels) == {"positive": rows / 2, "negative": rows / 2}
+    praise = Counter(
+        label for text, label in zip(corpus.texts, corpus.labels, strict=True) if "wonderful" in text
+    )
+    assert praise["positive"] > 2 * praise["negative"]
+    assert corpus.keep == keep
+    assert "movie_reviews" not in sys.modules
