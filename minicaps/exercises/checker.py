@@ -1,7 +1,7 @@
 """Check a student's functions: shapes first, then values or gradients, on the smallest case that fails."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from textwrap import indent
 from typing import Any
@@ -54,8 +54,18 @@ def check_file(path: PathLike, only: Sequence[str] = ()) -> Iterator[Result]:
     """Run the file, and check the exercises named in `only`, or all of them."""
     exercises = [_exercise(name) for name in only or EXERCISES]
     with student_file(Path(path)) as names:
+        failed: list[str] = []
         for exercise in exercises:
-            yield check_function(names.get(exercise.name), exercise.name)
+            function = names.get(exercise.name)
+            result = check_function(function, exercise.name)
+            if result.status not in ("passed", "to do"):
+                used = getattr(getattr(function, "__code__", None), "co_names", ())
+                if causes := [name for name in failed if name in used]:
+                    result = replace(
+                        result, problem=f"{result.problem} (it calls {causes[0]}: mend that first)"
+                    )
+                failed.append(exercise.name)
+            yield result
 
 
 def check_function(function: Callable[..., Any] | None, name: str | None = None) -> Result:

@@ -98,10 +98,7 @@ ADVICE = {
     Mistake.LOGITS_SUMMED_OVER_BATCH: _SHARED,
     Mistake.LOGITS_AVERAGED_OVER_BATCH: _SHARED,
     Mistake.LOGITS_PASSED_ALONG_BATCH: _SHARED,
-    Mistake.LOGITS_REPLACED: (
-        "your logits are replaced instead of added to: b = b + agreement (in full routing, that shows "
-        "only from three iterations on)"
-    ),
+    Mistake.LOGITS_REPLACED: "your logits are replaced instead of added to: b = b + agreement",
     Mistake.LOGITS_NEVER_UPDATED: "your logits are never updated, so routing is silently off: add the agreement to b",
     Mistake.AGREEMENT_BEFORE_SQUASH: "your agreement is vote·s: it should be vote·v, after the squash",
     Mistake.MEAN_OF_VOTES: "you average over the children: s is the sum of couplings times votes",

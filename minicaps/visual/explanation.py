@@ -99,7 +99,7 @@ class Explanation:
     def _repr_html_(self) -> str:
         """In a frame of its own, so that its styles and names meet neither the notebook's nor another's."""
         return (
-            '<iframe title="Routing viewer" sandbox="allow-scripts" style="width:100%;height:740px;border:0" '
+            '<iframe title="Routing viewer" sandbox="allow-scripts" style="width:100%;height:800px;border:0" '
             f'srcdoc="{html.escape(self.html())}"></iframe>'
         )
 

@@ -19,11 +19,12 @@ def as_text(explanation: Explanation) -> str:
     classes = explanation.ranking[:MAX_CLASSES]
     sent, couplings = explanation.sent[-1][:, classes], explanation.couplings[-1][:, classes]
     shown = np.sort(np.argsort(-np.abs(sent).sum(axis=1), kind="stable")[:MAX_WORDS])
+    digits = 3 if len(sent) <= 100 else 4  # in a long text, each word sends little
     others = np.setdiff1d(np.arange(len(sent)), shown)
 
     def row(name: str, words: Array) -> list[str]:
         pairs = zip(sent[words].sum(axis=0), couplings[words].mean(axis=0), strict=True)
-        return [name, *(f"{amount:+z.3f} ({coupling:.3f})" for amount, coupling in pairs)]
+        return [name, *(f"{amount:+z.{digits}f} ({coupling:.3f})" for amount, coupling in pairs)]
 
     labels = [_printable(explanation.labels[j]) for j in classes]
     rows = [["word", *labels]]
@@ -34,10 +35,11 @@ def as_text(explanation: Explanation) -> str:
     if len(others):
         rows.append(row(f"{len(others):,} more", others))
     under_sent = " " * len(" (0.000)")
-    rows.append(["sum = length", *(f"{x:.3f}{under_sent}" for x in explanation.lengths[-1, classes])])
+    rows.append(["sum = length", *(f"{x:.{digits}f}{under_sent}" for x in explanation.lengths[-1, classes])])
     rows.append(["probability", *(f"{p:.1%}{under_sent}" for p in explanation.probabilities[classes])])
 
     count, entropy = len(explanation.labels), explanation.entropy.mean(axis=1)
+    steps = [f"{x:.4f}" for x in entropy]
     which = "each class" if count == len(classes) else f"the {len(classes)} likeliest of {count:,} classes"
     return "\n".join(
         [
@@ -46,7 +48,7 @@ def as_text(explanation: Explanation) -> str:
             "",
             *_aligned(rows),
             "",
-            f"Coupling entropy by iteration: {', '.join(f'{x:.4f}' for x in entropy)} "
+            f"Coupling entropy by iteration: {', '.join(steps if len(steps) <= 6 else [*steps[:4], '...', steps[-1]])} "
             f"(uniform couplings give {np.log(count):.4f})",
             *filter(None, [explanation.warning, *explanation.notes]),
         ]
@@ -55,7 +57,7 @@ def as_text(explanation: Explanation) -> str:
 
 def _printable(name: str) -> str:
     """On one short line, and with no code that a terminal would obey."""
-    name = name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 1]}…"
+    name = name if len(name) <= MAX_NAME else f"{name[: MAX_NAME // 2]}…{name[1 - MAX_NAME // 2 :]}"
     return name if name.isprintable() else repr(name)
 
 

@@ -50,7 +50,7 @@ function drawLines(chart, series, top, axisName, now) {
       svg("path", { class: "axis", d: `M${left},${y(value)} H${right}` }),
       tick(left - 6, y(value), fixed(value), "end"),
     ]),
-    ...range(count).filter((r) => r % Math.ceil(count / 10) === 0).map((r) => tick(x(r), bottom + 13, r + 1)),
+    ...range(count).filter((r) => r % Math.ceil(count / (count < 100 ? 10 : 5)) === 0).map((r) => tick(x(r), bottom + 13, r + 1)),
     tick((left + right) / 2, height - 9, "iteration"),
     fill(tick(0, 0, axisName), { transform: `translate(9,${bottom / 2 + 6}) rotate(-90)` }),
   );

@@ -22,7 +22,8 @@ function route(votes, iterations, k) {
   });
 }
 
-const HALF = 200; // a plane runs from −HALF to HALF in its own pixels, and y points up
+// A plane runs from −HALF to HALF in its own pixels. Narrow planes get fewer, so their type stays large.
+const HALF = data.votes[0].length > 2 ? 145 : 200;
 const reach = Math.max(1.25, 1.2 * largest(data.votes.flat(2))); // the largest coordinate of a vote
 const scale = (HALF - 20) / reach;
 const iterations = Math.max(10, data.iterations);
@@ -60,7 +61,7 @@ function makeVote(i, j) {
 }
 
 function makePlane(j) {
-  const handles = votes.map((_, i) => makeVote(i, j)), arrows = svg("g"), readout = html("output", { id: `output-${j}` });
+  const handles = votes.map((_, i) => makeVote(i, j)), arrows = svg("g", { "pointer-events": "none" }), readout = html("output", { id: `output-${j}` });
   const mark = Number((0.7 * reach).toPrecision(1));
   const picture = svg("svg", { viewBox: `${-HALF} ${-HALF} ${2 * HALF} ${2 * HALF}` },
     svg("rect", { class: "frame", x: 1 - HALF, y: 1 - HALF, width: 2 * HALF - 2, height: 2 * HALF - 2, rx: 8 }),
@@ -68,7 +69,7 @@ function makePlane(j) {
     svg("circle", { class: "ring", r: scale }),
     ...[-mark, mark].flatMap((x) => [tick(x * scale, 12, fixed(x, 1)), tick(-5, -x * scale, fixed(x, 1), "end")]),
     tick(HALF - 10, -11, "x"), tick(11, 12 - HALF, "y"),
-    arrows, ...handles.map(({ handle }) => handle));
+    ...handles.map(({ handle }) => handle), arrows);
   byId("planes").append(html("section", {},
     html("h2", { style: `color:${COLOURS[j]}` }, `Parent ${parentName(j)}`), picture, html("p", {}, readout)));
   return { handles, arrows, readout };

@@ -30,11 +30,14 @@ function textWidth(text, size) {
   return ruler.measureText(text).width;
 }
 
+// The middle goes, as names often differ only at the end: comp.sys.ibm, comp.sys.mac.
 function shortened(text, width, size) {
-  const letters = [...text].slice(0, 60);
-  if (textWidth(text, size) <= width) return text;
-  while (textWidth(`${letters.join("")}…`, size) > width) letters.pop();
-  return `${letters.join("")}…`;
+  const letters = [...text];
+  let result = text;
+  for (let kept = 30; kept > 0 && textWidth(result, size) > width; kept--) {
+    if (2 * kept < letters.length) result = `${letters.slice(0, kept).join("")}…${letters.slice(-kept).join("")}`;
+  }
+  return result;
 }
 
 function drawSentence(r) {
@@ -76,7 +79,7 @@ function drawFlow(r) {
     ...words.map((t, n) => svg("text", { class: wordClass(t), x: left - 6, y: wordY(n), "text-anchor": "end", "font-size": 15 },
       svg("title", {}, describe(t, r)), shortened(tokens[t], left - 8, 15))));
   const some = (shown, all, name) => (shown < all ? ` Shown: ${shown} of ${all} ${name}.` : "");
-  byId("flow-note").textContent = `The widest line is ${fixed(top, 3)}.`
+  byId("flow-note").textContent = `The widest line is ${top.toPrecision(2)}.`
     + some(words.length, tokens.length, "words, those that sent most") + some(targets.length, classes.length, "classes");
 }
 
@@ -132,7 +135,7 @@ function drawVotes(r) {
     tick((left + right) / 2, bottom + 31, "along the final class capsule"),
     fill(tick(0, 0, "across it, where the votes spread most"), { transform: `translate(7,${bottom / 2}) rotate(-90)` }),
     ...points.map(([cx, cy], t) => svg("circle", {
-      class: "dot", cx, cy, r: Math.max(1, size * Math.sqrt(chosen.couplings[r][t] / strongest)),
+      class: "dot", cx, cy, r: Math.max(2, size * Math.sqrt(chosen.couplings[r][t] / strongest)),
       fill: colourOf(chosen.sent[r][t]), "fill-opacity": 0.5, stroke: "white", "stroke-width": 0.75,
     }, svg("title", {}, describe(t, r)))),
     svg("g", { transform: `translate(${x},${y})` }, arrow(along * scale, -across * scale, "#1c2530")),
