@@ -182,3 +182,4 @@ lesson.say("""Of these, only the backward passes written by hand give the true g
 lesson.heading("Try next")
 lesson.say("""Squash the vector [0.3, 0.4] four times in a row, and print its length each time. A network has
     four such layers: what does that mean for it? Lesson 05 has the answer.""")
+lesson.exercises("squash squash_backward length_backward")

@@ -290,3 +290,4 @@ lesson.heading("Try next")
 lesson.say("""Change the sentence in part 4 to "funny, not dull", and then to "dull, not funny". Why must the
     lengths come out the same? Lesson 04 repairs that. To look inside a full model, train one with `minicaps
     train rotten-tomatoes --out model.safetensors` and ask `minicaps explain model.safetensors "your text"`.""")
+lesson.exercises("routing_step routing routing_backward")

@@ -176,3 +176,4 @@ lesson.show(page, "04_filters")
 lesson.heading("Try next")
 lesson.say("""Give conv1d and conv1d_backward a stride, so that window t starts at word t * stride. gradcheck
     will tell you whether you have changed both rightly, and ops.conv1d(..., stride=2) what to expect.""")
+lesson.exercises("conv1d conv1d_backward")

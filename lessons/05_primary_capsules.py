@@ -170,3 +170,4 @@ lesson.show(page, "05_vanishing_lengths")
 lesson.heading("Try next")
 lesson.say("""Is longer always safer? Calibrate to 30 instead of 0.6 (and pass target=30 to nn.calibrate). Use
     the slopes of lesson 02 to predict the loss curve, then look.""")
+lesson.exercises("calibrate")

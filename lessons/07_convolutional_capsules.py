@@ -166,3 +166,4 @@ lesson.show(page, "07_word_order")
 lesson.heading("Try next")
 lesson.say("""Let the shared layer see order without unsharing it: in class_lengths, add a different fixed vector to
     the child in each slot, as a transformer does. How far does it get?""")
+lesson.exercises("padded_routing")

@@ -202,3 +202,4 @@ lesson.show(page, "08_training")
 lesson.heading("Try next")
 lesson.say("""Train with ops.margin_loss on the plain lengths. Where do its margins, 0.9 and 0.1, put the two clouds
     of the last picture? For the full-size model, run `minicaps train rotten-tomatoes`.""")
+lesson.exercises("margin_loss margin_loss_backward")

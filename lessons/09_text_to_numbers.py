@@ -221,5 +221,6 @@ lesson.show(page, "09_padding_and_duplicates")
 
 # %%
 lesson.heading("Try next")
-lesson.say("""Use Tokenizer(unit="characters") in part 2, which needs no dictionary. Which characters tell the
-    classes apart, and how many fewer are there than words? `minicaps inspect FILE` shows how your own data is read.""")
+lesson.say("""Cut the headlines with Tokenizer(unit="characters"), which needs no dictionary, and rank those
+    tokens with chi_square. Which characters tell the classes apart? `minicaps inspect FILE` shows how your own
+    data is read.""")

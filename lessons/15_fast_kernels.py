@@ -229,8 +229,9 @@ lesson.say(f"""Each step's speed-up over the one before, on this machine: leavin
     {ours / theirs:.1f}x, on up to {threads.thread_count()} threads. A step of training on 128 texts of 100 words has
     12,800 windows: {loops * 12800 / 6e7:.0f} minutes in loops, {arrays * 12.8:.0f} ms in arrays, and
     {theirs * 12.8:.0f} ms in the library, forwards alone.""")
-if ours > algebra / 1.5:
-    lesson.say("Fusion alone did not win much: NumPy's own inner loops are vector code, and hard to beat.")
+if ours > algebra:
+    lesson.say("""Plain fusion lost here: it saves memory traffic, but calls exp on one number at a time, where
+        NumPy uses vector instructions. The library's kernel has both gains.""")
 
 page, axes = lesson.figure(1, 1, (8.5, 3.9))
 dots = list(micros.values())

@@ -58,6 +58,12 @@ def say(paragraph: str) -> None:
     print(textwrap.fill(_printable(" ".join(paragraph.split())), _WIDTH, break_on_hyphens=False))
 
 
+def exercises(names: str) -> None:
+    """Point to the exercises that go with this lesson."""
+    print("\nThen write it yourself, unaided. The checker names the usual mistakes:")
+    print(f"    minicaps check lessons/exercises/exercises.py --only {names}")
+
+
 def can_print(text: str) -> bool:
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "replace").decode(encoding) == text
