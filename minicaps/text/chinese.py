@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import marshal
 import re
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -59,6 +60,10 @@ def _jieba() -> Any:
     jieba.setLogLevel(logging.CRITICAL)
     segmenter = jieba.Tokenizer()
     segmenter.tmp_dir = platformdirs.user_cache_dir("minicaps")  # its default is shared by all users
-    with suppress(OSError):  # jieba does without a cache that it cannot write
-        Path(segmenter.tmp_dir).mkdir(parents=True, exist_ok=True)
+    folder = Path(segmenter.tmp_dir)
+    with suppress(OSError, EOFError, ValueError, TypeError):  # jieba then loads, and caches, by itself
+        folder.mkdir(parents=True, exist_ok=True)
+        # Its own loader reads the same cache in tiny pieces, and takes three times as long.
+        segmenter.FREQ, segmenter.total = marshal.loads((folder / "jieba.cache").read_bytes())
+        segmenter.initialized = True
     return segmenter

@@ -79,6 +79,7 @@ def _fetch_sogou() -> Path:
     """The folder with the four Sogou files. Nothing is written once they are there and intact."""
     import pooch
 
+    pooch.get_logger().setLevel("WARNING")  # it announces a download before it knows of a network
     folder = Path(os.environ.get("MINICAPS_DATA") or pooch.os_cache("minicaps")).expanduser() / "sogou"
     for name, checksum in SOGOU_SHA256.items():
         path = folder / name
@@ -86,7 +87,11 @@ def _fetch_sogou() -> Path:
             continue
         try:
             pooch.retrieve(
-                SOGOU_URL + name, checksum, name, folder, downloader=pooch.HTTPDownloader(timeout=10)
+                SOGOU_URL + name,
+                checksum,
+                name,
+                folder,
+                downloader=pooch.HTTPDownloader(progressbar=True, timeout=10),
             )
         except (OSError, ValueError) as error:  # no network or a read-only folder; a wrong checksum
             state = "is damaged" if path.exists() else "is missing"
