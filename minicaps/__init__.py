@@ -11,6 +11,7 @@ from minicaps.tensor import Tensor, no_grad, record
 
 if TYPE_CHECKING:
     from minicaps.classifier import TextClassifier, load
+    from minicaps.experiments.comparing import compare, compare_routing
     from minicaps.text.reading import read_corpus
     from minicaps.visual.explanation import explain
 
@@ -19,6 +20,8 @@ __all__ = [
     "MinicapsError",
     "Tensor",
     "TextClassifier",
+    "compare",
+    "compare_routing",
     "explain",
     "gradcheck",
     "load",
@@ -35,6 +38,8 @@ _HOMES = {
     "load": "classifier",
     "read_corpus": "text.reading",
     "explain": "visual.explanation",
+    "compare": "experiments.comparing",
+    "compare_routing": "experiments.comparing",
 }
 
 

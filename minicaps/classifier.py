@@ -21,6 +21,7 @@ from minicaps.models.catalogue import build_model, describe, restore
 from minicaps.nn.routers import Function, Router
 from minicaps.probabilities import probabilities
 from minicaps.recipes import WORD2VEC_METHODS, Recipe, find_recipe
+from minicaps.text.pretraining import starting_vectors
 from minicaps.text.split import split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
@@ -88,6 +89,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The epoch with the best validation accuracy is kept, also when Ctrl-C ends a later one.
         """
         recipe = self._recipe()
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise MinicapsError(f"seed must be a whole number of at least 0, got {self.seed!r}")
         texts = as_texts(X)
         labels = as_labels(y, len(texts))
         classes = _classes_of(labels)
@@ -107,6 +110,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             min_count=recipe.min_count,
             selection=self.selection,
         )
+        if len(vocabulary) < 2:
+            raise MinicapsError("the training texts hold no words; try characters as the unit")
         number = {label: n for n, label in enumerate(classes)}
         ids = [vocabulary.encode(text) for text in tokens]
         numbers = np.array([number.get(label, -1) for label in labels + held_labels])  # −1: never right
@@ -195,7 +200,21 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if own is not None:  # one with weights of its own is trained, so it is copied
                 options[name] = copy.deepcopy(own) if isinstance(own, nn.Module) else own
         options |= {**(self.architecture or {}), "words": len(vocabulary), "classes": classes}
-        return build_model(self.model, options)
+        source = self.vectors or recipe.vectors
+        if source is None:
+            if self.freeze_vectors:
+                raise MinicapsError(
+                    "only given vectors can be frozen: say where they come from, such as skip-gram"
+                )
+            return build_model(self.model, options)
+
+        self._say(f"Starting from word vectors: {source}")
+        size = options.get("embedding_size", Model.embedding_size)
+        ids, vectors = starting_vectors(source, vocabulary, training.texts, size, self.seed)
+        self._say(f"{len(ids):,} of the words have one")
+        network = build_model(self.model, options | {"embedding_size": vectors.shape[1]})
+        network.embedding.table.data[ids] = vectors
+        return network
 
     def _on_backend(self) -> AbstractContextManager[None]:
         return use_backend(self.backend or backend_name())

@@ -11,25 +11,34 @@ WORD2VEC_METHODS = ("skip-gram", "cbow")
 
 @dataclass(frozen=True)
 class Recipe:
+    """The defaults here are plain Adam with dropout. The named recipes are below."""
+
     optimiser: str = "adam"  # or "rmsprop"
     learning_rate: float = 2e-3
     warm_up: float | None = (
         0.05  # the rate rises over this share of the steps, then falls to 0; None: constant
     )
+    embedding_boost: float = 1.0  # with Adam, the embedding's rate is this many times the others'
+    embedding_eps: float = 1e-8  # a larger one keeps Adam from blowing a rare word's tiny gradient up
     batch_size: int = 128
     epochs: int = 3
     min_steps: int = 200  # a small corpus gets more epochs, up to this many steps
     dropout: float = 0.3
     label_smoothing: float = 0.2
+    word_dropout: float = 0.0  # this share of the words of a long text is left out; less of a short one's
+    adversarial: float = 0.0  # also train on vectors nudged by this share of their norm; doubles the time
+    vectors: str | None = None  # start the embedding from word2vec: "skip-gram" or "cbow"
+    initial_length: float = 0.6  # of capsules before their squash: see nn/calibration.py
     min_count: int = 1  # rarer words are unknown
     head: str = "lengths"  # the improved net's
 
     def __post_init__(self) -> None:
         for name in "batch_size", "epochs", "min_count":
             check_count("recipe", name, getattr(self, name))
-        if not 0 < self.learning_rate < math.inf:
-            raise MinicapsError(f"recipe: learning_rate must be positive, got {self.learning_rate}")
-        for name in "warm_up", "dropout", "label_smoothing":
+        for name in "learning_rate", "embedding_boost", "embedding_eps", "initial_length":
+            if not 0 < getattr(self, name) < math.inf:
+                raise MinicapsError(f"recipe: {name} must be positive, got {getattr(self, name)}")
+        for name in "warm_up", "dropout", "label_smoothing", "word_dropout", "adversarial":
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise MinicapsError(
                     f"recipe: {name} must be at least 0 and below 1, got {getattr(self, name)}"

@@ -3,14 +3,16 @@
 import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NoReturn
 
 import numpy as np
 from tqdm import tqdm
 
 from minicaps import nn, ops
+from minicaps.adversarial import with_adversary
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.models import Model
@@ -19,12 +21,20 @@ from minicaps.probabilities import fit_temperature
 from minicaps.recipes import Recipe
 
 CALIBRATION_TEXTS = 256
+SHORT_TEXT = 10  # tokens; at this length word dropout has half its rate
 
 
 @dataclass(frozen=True)
 class Examples:
     texts: Sequence[Array]  # word numbers
     labels: Array  # class numbers; −1 for a class that the model lacks
+
+    def __post_init__(self) -> None:
+        if len(self.texts) != len(self.labels):
+            raise MinicapsError(f"there are {len(self.texts)} texts but {len(self.labels)} labels")
+
+    def batch(self, rows: Array) -> tuple[nn.Batch, Array]:
+        return nn.Batch.of([self.texts[n] for n in rows]), self.labels[rows]
 
 
 @dataclass(frozen=True)
@@ -48,80 +58,42 @@ class Trainer:
         self.model, self.recipe = model, recipe
         self.rng = np.random.default_rng([seed, 1])  # not the stream that made the weights
         model.embedding.table.requires_grad = not freeze_embedding
-        optimiser = {"adam": nn.Adam, "rmsprop": nn.RMSprop}[recipe.optimiser]
-        self.optimiser = optimiser(model.parameters().values(), recipe.learning_rate)
+        weights, rate = model.parameters().values(), recipe.learning_rate
+        self.optimiser = (
+            nn.RMSprop(weights, rate)
+            if recipe.optimiser == "rmsprop"
+            else nn.Adam(weights, rate, table_boost=recipe.embedding_boost, table_eps=recipe.embedding_eps)
+        )
         self.dropout = (
             partial(ops.dropout, rate=recipe.dropout, rng=self.rng) if recipe.dropout else no_dropout
         )
         self.history: list[Epoch] = []
         self.best: Epoch | None = None
 
-    def step(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
-        """One update. Returns the batch's mean loss, and how many texts were classified rightly."""
-        self.optimiser.zero_grad()
-        loss, right = self.backward(batch, labels)
-        if not math.isfinite(loss):
-            raise MinicapsError(
-                f"training stopped at step {self.optimiser.steps + 1}: the loss is {loss}. "
-                "Lower the learning rate, or check your router or squash at the zero vector"
-            )
-        self.optimiser.step()
-        return loss, right
-
-    def backward(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
-        """Add the gradient of the batch's mean loss to the parameters, a piece at a time."""
-        total, right = 0.0, 0
-        for texts, piece in batch.pieces(self.model.tokens_per_pass):
-            scores = self.model(piece, self.dropout)
-            loss = self.model.loss(scores, labels[texts], self.recipe.label_smoothing) * (
-                len(piece) / len(batch)
-            )
-            loss.backward()
-            total += loss.item()
-            right += int((scores.data.argmax(axis=1) == labels[texts]).sum())
-            del scores, loss  # free this piece's graph before the next is built
-        return total, right
-
-    def rate_at(self, progress: float) -> float:
-        """The learning rate, for progress from 0 to 1."""
-        peak, warm_up = self.recipe.learning_rate, self.recipe.warm_up
-        if warm_up is None:
-            return peak
-        return peak * (progress / warm_up if progress < warm_up else (1 - progress) / (1 - warm_up))
-
     def fit(self, training: Examples, validation: Examples, verbose: bool = False) -> list[Epoch]:
-        """Train, and leave the model at its best epoch, even if interrupted. With no validation: the last."""
+        """Calibrate a new model and train it. It ends at its best epoch, even if interrupted."""
         count = len(training.labels)
+        if count == 0:
+            raise MinicapsError("there are no texts to train on")
         steps = math.ceil(count / self.recipe.batch_size)
         epochs = max(self.recipe.epochs, math.ceil(self.recipe.min_steps / steps))
-        sample = self.rng.permutation(count)[:CALIBRATION_TEXTS]
-        nn.calibrate(self.model, nn.Batch.of([training.texts[n] for n in sample]))
+        if self.optimiser.steps == 0:
+            sample, _ = training.batch(self.rng.permutation(count)[:CALIBRATION_TEXTS])
+            nn.calibrate(self.model, sample, self.recipe.initial_length)
 
-        best_weights = None
+        best_weights, best_accuracy = None, 0.0
         try:
             with tqdm(
                 total=epochs * steps, unit="step", leave=False, disable=None if verbose else True
             ) as bar:
-                for number in range(1, epochs + 1):
-                    started, loss_sum, right_sum = time.perf_counter(), 0.0, 0
-                    for step, rows in enumerate(np.array_split(self.rng.permutation(count), steps)):
-                        self.optimiser.rate = self.rate_at(
-                            ((number - 1) * steps + step + 0.5) / (epochs * steps)
-                        )
-                        loss, right = self.step(
-                            nn.Batch.of([training.texts[n] for n in rows]), training.labels[rows]
-                        )
-                        loss_sum, right_sum = loss_sum + loss * len(rows), right_sum + right
-                        bar.update()
-                    seconds = time.perf_counter() - started
-                    epoch = Epoch(
-                        number, loss_sum / count, right_sum / count, self.accuracy(validation), seconds
-                    )
+                for done in range(epochs):
+                    rates = [self.rate_at((done + (step + 0.5) / steps) / epochs) for step in range(steps)]
+                    epoch = self._epoch(training, validation, rates, bar.update)
                     self.history.append(epoch)
-                    if (epoch.validation_accuracy or 0) >= (
-                        (self.best and self.best.validation_accuracy) or 0
-                    ):
-                        self.best, best_weights = epoch, self.model.weights()
+                    accuracy = epoch.validation_accuracy or 0.0
+                    if accuracy >= best_accuracy:  # in a tie, or with no validation texts, the later one
+                        best_weights, best_accuracy = self.model.weights(), accuracy
+                        self.best = epoch
                     if verbose:
                         bar.write(str(epoch), file=sys.stderr)
         finally:
@@ -129,6 +101,66 @@ class Trainer:
             if best_weights is not None:
                 self.model.set_weights(best_weights)
         return self.history
+
+    def _epoch(
+        self, training: Examples, validation: Examples, rates: list[float], tick: Callable[[], object]
+    ) -> Epoch:
+        count, started = len(training.labels), time.perf_counter()
+        loss_sum, right_sum = 0.0, 0
+        for rate, rows in zip(rates, np.array_split(self.rng.permutation(count), len(rates)), strict=True):
+            self.optimiser.rate = rate
+            batch, labels = training.batch(rows)
+            loss, right = self.step(self.drop_words(batch), labels)
+            loss_sum, right_sum = loss_sum + loss * len(rows), right_sum + right
+            tick()
+        seconds = time.perf_counter() - started
+        if not all(np.isfinite(weight.data).all() for weight in self.optimiser.parameters):
+            self._stop(self.optimiser.steps, "a weight is not finite")
+        return Epoch(
+            len(self.history) + 1, loss_sum / count, right_sum / count, self.accuracy(validation), seconds
+        )
+
+    def step(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
+        """One update. Returns the batch's mean loss, and how many texts were classified rightly."""
+        self.optimiser.zero_grad()
+        loss, right = self.backward(batch, labels)
+        if not math.isfinite(loss):
+            self._stop(self.optimiser.steps + 1, f"the loss is {loss}")
+        self.optimiser.step()
+        return loss, right
+
+    def backward(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
+        """Add the gradient of the batch's mean loss to the parameters, a piece at a time."""
+        total, right = 0.0, 0
+        for texts, piece in batch.pieces(self.model.tokens_per_pass):
+            one_pass = partial(self._pass, piece, labels[texts], len(piece) / len(batch))
+            if self.recipe.adversarial:
+                vectors = self.model.embedding.table.data[piece.ids]
+                loss, hits = with_adversary(one_pass, vectors, piece, self.recipe.adversarial)
+            else:
+                loss, hits = one_pass()
+            total, right = total + loss, right + hits
+        return total, right
+
+    def _pass(self, batch: nn.Batch, labels: Array, share: float) -> tuple[float, int]:
+        scores = self.model(batch, self.dropout)
+        loss = self.model.loss(scores, labels, self.recipe.label_smoothing) * share
+        loss.backward()
+        return loss.item(), int((scores.data.argmax(axis=1) == labels).sum())
+
+    def drop_words(self, batch: nn.Batch) -> nn.Batch:
+        """Leave words out, so that no text is learned by its rarest word. A short text has fewer to spare."""
+        if not self.recipe.word_dropout:
+            return batch
+        rates = self.recipe.word_dropout * batch.lengths / (batch.lengths + SHORT_TEXT)
+        return batch.keeping(self.rng.random(len(batch.ids)) >= np.repeat(rates, batch.lengths))
+
+    def rate_at(self, progress: float) -> float:
+        """The learning rate, for progress from 0 to 1."""
+        peak, warm_up = self.recipe.learning_rate, self.recipe.warm_up
+        if warm_up is None:
+            return peak
+        return peak * (progress / warm_up if progress < warm_up else (1 - progress) / (1 - warm_up))
 
     def temperature(self, training: Examples, validation: Examples) -> float:
         """For `probabilities`: fitted on the validation texts, or on the training texts if there are none."""
@@ -141,4 +173,10 @@ class Trainer:
             return None
         return float(
             np.mean(self.model.scores(nn.Batch.of(examples.texts)).argmax(axis=1) == examples.labels)
+        )
+
+    def _stop(self, step: int, cause: str) -> NoReturn:
+        raise MinicapsError(
+            f"training stopped at step {step}: {cause}. "
+            "Lower the learning rate, or check your router or squash at the zero vector"
         )

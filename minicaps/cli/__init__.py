@@ -16,6 +16,7 @@ COMMANDS = {
     "train": "train a model on a file, a folder or a named corpus, and test it",
     "evaluate": "measure a saved model on labelled texts",
     "predict": "label texts, one a line",
+    "reproduce": "rerun the paper's experiments, with error bars",
     "inspect": "show how a data file is understood",
     "explain": "show which words a capsule model routed to which class",
     "check": "check your answers to the exercises, and name the mistakes",

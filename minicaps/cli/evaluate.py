@@ -5,7 +5,8 @@ import argparse
 from minicaps.cli.data_options import add_data_options, read_data
 from minicaps.cli.model_options import add_saved_model
 from minicaps.cli.pictures import picture_path
-from minicaps.cli.report import as_json, one_line, print_table, say, summary
+from minicaps.cli.report import as_json, print_table, say, summary
+from minicaps.text.terminal import one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,8 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from minicaps.cli.data_options import add_data_options, add_token_options, read_data, tokenizer_from
-from minicaps.cli.report import as_json, one_line
+from minicaps.cli.report import as_json
+from minicaps.text.terminal import one_line
 
 if TYPE_CHECKING:
     from minicaps.text.corpus import Corpus

@@ -3,7 +3,8 @@
 import argparse
 
 from minicaps.cli.model_options import add_saved_model
-from minicaps.cli.report import as_json, one_line
+from minicaps.cli.report import as_json
+from minicaps.text.terminal import one_line
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import sys
-import unicodedata
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
+
+from minicaps.text.terminal import one_line, width
 
 if TYPE_CHECKING:
     from minicaps.evaluation import Evaluation
@@ -14,11 +15,6 @@ if TYPE_CHECKING:
 
 def say(line: str) -> None:
     print(line, file=sys.stderr)
-
-
-def one_line(text: str) -> str:
-    """A user's text with tabs, line ends and terminal codes spelled out, so that it stays one field."""
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in ("Cc", "Zl", "Zp") else c for c in text)
 
 
 def as_json(value: Any) -> str:
@@ -35,9 +31,6 @@ def summary(result: Evaluation) -> dict[str, Any]:
 
 
 def print_table(result: Evaluation) -> None:
-    def width(text: str) -> int:  # a Chinese character takes two columns
-        return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
     names = [one_line(row.label) for row in result.classes]
     column = max(5, *map(width, names))
     print(f"{'class':<{column}}  precision  recall      F1    texts")

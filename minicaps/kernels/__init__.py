@@ -6,6 +6,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -37,4 +38,9 @@ def backend_name() -> str:
 
 def backend() -> Any:
     """The kernels in use. Imported here, on first use, because Numba takes half a second to load."""
-    return import_module(f"{__name__}.{BACKENDS[_chosen.get()]}")
+    return _load(_chosen.get())
+
+
+@cache
+def _load(name: str) -> Any:
+    return import_module(f"{__name__}.{BACKENDS[name]}")

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from minicaps.kernels import Array
 from minicaps.kernels.threads import run_slices
 
-SMALL = 2**16  # bytes; the C library recycles smaller arrays well by itself
+SMALL = 2**17  # bytes; the C library recycles smaller arrays well by itself
 MAX_IDLE = 2**30  # bytes kept for reuse, at most
 CACHE_LINE = 64
 

@@ -73,6 +73,8 @@ def one_blas_thread() -> Iterator[None]:
 
 def run(task: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """`task` on each part, side by side. The calling thread takes the first."""
+    if len(parts) == 1:
+        return [task(parts[0])]
     others = [_workers().pool.submit(task, part) for part in parts[1:]]
     return [task(parts[0]), *(other.result() for other in others)]
 
@@ -92,13 +94,14 @@ def run_ranges(task: Callable[[slice], Result], ranges: Array, row_work: float) 
 
     Ranges that reach into a later thread's rows, like the last windows before a cut, wait for a second turn.
     """
-    rows_so_far = np.cumsum(ranges[:, 1] - ranges[:, 0] + 1)
-    parts = part_count(len(ranges), rows_so_far[-1] * row_work) if len(ranges) else 1
+    every = len(ranges) // 1024 + 1  # a sample is enough to share the work out
+    rows_so_far = (ranges[::every, 1] - ranges[::every, 0] + 1).cumsum()
+    parts = part_count(len(ranges), every * int(rows_so_far[-1]) * row_work) if len(ranges) else 1
     if parts == 1:
-        return [task(slice(0, len(ranges)))]
-    cuts = np.searchsorted(rows_so_far, rows_so_far[-1] * np.arange(parts) / parts, side="right").tolist()
+        return run(task, [slice(0, len(ranges))])
+    cuts = every * np.searchsorted(rows_so_far, rows_so_far[-1] * np.arange(parts) / parts, side="right")
     now, later = [], []
-    for first, last in pairwise([*cuts, len(ranges)]):
+    for first, last in pairwise([*cuts.tolist(), len(ranges)]):
         others_start = ranges[last:, 0].min(initial=np.iinfo(ranges.dtype).max)
         clashes = np.flatnonzero(ranges[first:last, 1] > others_start)
         safe = first + int(clashes[0]) if len(clashes) else last

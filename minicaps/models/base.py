@@ -64,10 +64,14 @@ class CapsuleModel(Model):
     router: Router | str | None = None  # your own, or a name from nn.routers
 
     def new_squash(self) -> nn.Squash:
+        if self.squash is not None and (self.learn_squash or not callable(self.squash)):
+            raise MinicapsError(
+                "squash must be a function of a tensor, and then has no constant for learn_squash"
+            )
         return nn.Squash(self.squash_constant, self.learn_squash, self.squash)
 
     def routing(self) -> nn.Routing:
-        if isinstance(self.router, str) and self.router not in ROUTERS:
+        if not (self.router is None or callable(self.router) or self.router in list(ROUTERS)):
             raise MinicapsError(f"unknown router {self.router!r}: choose from {', '.join(ROUTERS)}")
         return nn.Routing(
             self.iterations, ROUTERS[self.router] if isinstance(self.router, str) else self.router

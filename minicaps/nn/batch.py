@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 
 
@@ -21,8 +22,11 @@ class Batch:
     @classmethod
     def of(cls, texts: Sequence[ArrayLike]) -> Batch:
         """Pack texts that are given as word numbers."""
-        arrays = [np.asarray(text, dtype=np.int64) for text in texts]
-        return cls(np.concatenate([np.zeros(0, np.int64), *arrays]), np.cumsum([0, *map(len, arrays)]))
+        arrays = [np.asarray(text) for text in texts]
+        if any(text.ndim != 1 or (len(text) and text.dtype.kind not in "iu") for text in arrays):
+            raise MinicapsError("Batch: each text must be a list of whole word numbers")
+        ids = np.concatenate([np.zeros(0), *arrays], dtype=np.int64, casting="unsafe")
+        return cls(ids, np.cumsum([0, *map(len, arrays)]))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -41,6 +45,11 @@ class Batch:
         text = np.repeat(self.ranges, self.lengths, axis=0)
         window = np.arange(len(self.ids))[:, None] + [-((width - 1) // 2), width // 2 + 1]
         return np.asarray(np.clip(window, text[:, :1], text[:, 1:]))
+
+    def keeping(self, kept: Array) -> Batch:
+        """The same texts with only those tokens for which `kept` [T] is true."""
+        tokens = np.flatnonzero(kept)
+        return Batch(self.ids[tokens], np.searchsorted(tokens, self.offsets))
 
     def pieces(self, max_tokens: int, max_texts: int = 512) -> Iterator[tuple[slice, Batch]]:
         """Runs of texts that would fit in `max_tokens` even if padded. A longer text goes alone."""

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from minicaps import ops
+from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.nn import routers
 from minicaps.nn.batch import Batch
@@ -30,6 +31,13 @@ def watching(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
+def check_returned(function: str, result: object, shape: tuple[int, ...]) -> Tensor:
+    if not isinstance(result, Tensor) or result.shape != shape:
+        given = f"{type(result).__name__} {getattr(result, 'shape', '')}"
+        raise MinicapsError(f"your {function} must return a Tensor of shape {shape}, got {given}")
+    return result
+
+
 class Squash(Module):
     """One layer's squash: with a fixed constant, a learned one, or a function of your own."""
 
@@ -44,7 +52,9 @@ class Squash(Module):
         return self.fixed if self.log_ratio is None else self.fixed * ops.exp(self.log_ratio)
 
     def __call__(self, s: Tensor) -> Tensor:
-        return ops.squash(s, self.constant) if self.own is None else self.own(s)
+        if self.own is None:
+            return ops.squash(s, self.constant)
+        return check_returned("squash", self.own(s), s.shape)
 
 
 class CapsuleLayer(Module):

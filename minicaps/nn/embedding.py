@@ -1,11 +1,29 @@
 """Word vectors. A batch touches few of them, so their gradient is kept by rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import numpy as np
 
+from minicaps import ops
+from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.nn.module import Module
 from minicaps.ops.checks import check_indices
 from minicaps.tensor import Tensor, record
+
+_nudge: ContextVar[Tensor | None] = ContextVar("nudge", default=None)
+
+
+@contextmanager
+def nudging(nudge: Tensor | None) -> Iterator[None]:
+    """Inside this block, `nudge` [T, E] is added to the vectors of the tokens."""
+    token = _nudge.set(nudge)
+    try:
+        yield
+    finally:
+        _nudge.reset(token)
 
 
 class Table(Tensor):
@@ -41,6 +59,8 @@ class Table(Tensor):
 
     @grad.setter
     def grad(self, full: Array | None) -> None:
+        if full is not None and full.shape != self.shape:
+            raise MinicapsError(f"a table of shape {self.shape} cannot have a gradient of shape {full.shape}")
         self.row_gradients = [] if full is None else [(np.arange(len(full)), full)]
 
 
@@ -53,4 +73,7 @@ class Embedding(Module):
     def __call__(self, ids: Array) -> tuple[Tensor, Array]:
         """Each distinct word's vector once, [U, E], and for each token its row among them."""
         rows, index = np.unique(check_indices("Embedding", "ids", ids, len(self.table)), return_inverse=True)
-        return (self.table.gather(rows) if isinstance(self.table, Table) else self.table[rows]), index
+        vectors = self.table.gather(rows) if isinstance(self.table, Table) else self.table[rows]
+        if (nudge := _nudge.get()) is not None:  # then no two tokens are alike
+            return ops.embedding(vectors, index) + nudge, np.arange(len(index))
+        return vectors, index

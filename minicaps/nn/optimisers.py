@@ -16,6 +16,7 @@ class Adam:
 
     An embedding table gets no momentum. A row that a batch does not touch then stays where it is, so it is
     skipped, and its mean square catches up when it is next touched. The result equals the dense update.
+    A table's rate is `table_boost` times the others', and it may have an `eps` of its own.
     """
 
     def __init__(
@@ -25,8 +26,12 @@ class Adam:
         beta1: float = 0.9,
         beta2: float = 0.999,
         eps: float = 1e-8,
+        *,
+        table_boost: float = 1.0,
+        table_eps: float | None = None,
     ) -> None:
-        self.parameters = list(parameters)
+        self.parameters = list(dict.fromkeys(parameters))  # one that several layers share moves once
+        self.table_boost, self.table_eps = table_boost, eps if table_eps is None else table_eps
         self.rate, self.beta1, self.beta2, self.eps = rate, beta1, beta2, eps
         self.steps = 0
         self.square = {p: np.zeros(p.shape, p.dtype) for p in self.parameters}
@@ -44,7 +49,7 @@ class Adam:
     def step(self) -> None:
         self.steps += 1
         kernels, root = backend(), math.sqrt(self.bias(self.beta2))
-        rate, eps = self.rate * root, self.eps * root
+        rate = self.rate * root
         for p in self.parameters:
             square = self.square[p]
             p.data = np.require(p.data, requirements=["C", "W"])  # the kernels write in place
@@ -54,11 +59,12 @@ class Adam:
                     _check_fit(p, square, (len(p), *grad.shape[1:]))
                     decay = (self.beta2 ** (self.steps - self.last_touched[p][rows])).astype(p.dtype)
                     self.last_touched[p][rows] = self.steps
-                    kernels.adam_step_rows(p.data, rows, grad, square, decay, rate, self.beta2, eps)
+                    settings = rate * self.table_boost, self.beta2, self.table_eps * root
+                    kernels.adam_step_rows(p.data, rows, grad, square, decay, *settings)
             elif p.grad is not None:
                 _check_fit(p, square, p.grad.shape)
-                settings = rate / self.bias(self.beta1), self.beta1, self.beta2, eps
-                kernels.adam_step(p.data, p.grad, self.mean[p], square, *settings)
+                dense = rate / self.bias(self.beta1), self.beta1, self.beta2, self.eps * root
+                kernels.adam_step(p.data, p.grad, self.mean[p], square, *dense)
 
 
 class RMSprop(Adam):

@@ -1,8 +1,8 @@
 """Routing and its variants in ordinary ops, so that none needs a backward pass of its own.
 
 A router is router(votes [N, I, J, O]) -> parents [N, J, O]. Zero votes are padding. Yours has the same form.
-A layer also passes those of these keywords that the router names: `iterations`, `squash` (a function of a
-tensor), and `child_lengths` [N, I].
+A layer also passes those of these keywords that the router names: `iterations`, `squash` (the layer's
+own, a function of a tensor), `squash_constant`, and `child_lengths` [N, I].
 """
 
 from collections.abc import Callable, Iterator

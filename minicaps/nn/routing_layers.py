@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from minicaps import ops
-from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.kernels.reference.ranges import rows_of
 from minicaps.nn import routers
 from minicaps.nn.batch import Batch
-from minicaps.nn.capsules import CapsuleLayer, Squash
+from minicaps.nn.capsules import CapsuleLayer, Squash, check_returned
 from minicaps.nn.module import glorot
 from minicaps.tensor import Tensor
 
@@ -60,17 +59,14 @@ class RoutingLayer(CapsuleLayer):
     def _run_router(
         self, router: routers.Router, votes: Tensor, u: Tensor, iterations: int, squash: Squash
     ) -> Tensor:
-        wanted = inspect.signature(router).parameters
-        offered = {"iterations": iterations, "squash": squash}
-        lengths = {"child_lengths": ops.length(u)} if "child_lengths" in wanted else {}
-        parents = router(votes, **{name: offered[name] for name in offered if name in wanted}, **lengths)
-        expected = (len(votes), *votes.shape[2:])
-        if not isinstance(parents, Tensor) or parents.shape != expected:
-            given = f"{type(parents).__name__} {getattr(parents, 'shape', '')}"
-            raise MinicapsError(
-                f"router: for votes {votes.shape} it must return a Tensor {expected}, got {given}"
-            )
-        return parents
+        wanted = inspect.signature(router).parameters.keys() - getattr(
+            router, "keywords", ()
+        )  # not a partial's
+        offered = {"iterations": iterations, "squash": squash, "squash_constant": squash.constant}
+        if "child_lengths" in wanted:
+            offered["child_lengths"] = ops.length(u)
+        parents = router(votes, **{name: value for name, value in offered.items() if name in wanted})
+        return check_returned("router", parents, (len(votes), *votes.shape[2:]))
 
     def _transform(self, u: Tensor) -> Tensor:
         return (routers.shared_votes if self.weight.ndim == 3 else routers.unshared_votes)(u, self.weight)

@@ -1,4 +1,6 @@
-"""conv1d as one matrix product, every row times every tap, and then a shifted sum."""
+"""conv1d: which tokens each window covers. The sums themselves are in kernels/reference/conv1d.py."""
+
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,8 +8,11 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
 from minicaps.kernels.arithmetic import matmul
+from minicaps.kernels.reference.conv1d import rows_under
 from minicaps.ops.checks import check_count, check_packing, check_shapes
 from minicaps.tensor import Tensor, record
+
+WIDE = 128  # from this many features, filters and windows on, the product is worth handing to BLAS
 
 
 def conv1d(
@@ -39,36 +44,39 @@ def conv1d(
     stride = check_count("conv1d", "stride", stride)
     width, features, filters = weight.shape
     bias = Tensor(np.zeros(filters, x.dtype)) if bias is None else bias
+    words = None
     if packed:
-        offsets, index = check_packing("conv1d", len(x), [] if offsets is None else offsets, index)
-        return _convolve(x, weight, bias, _taps(offsets, index, width, padding, stride))
+        offsets, token_rows = check_packing("conv1d", len(x), [] if offsets is None else offsets, index)
+        words = None if index is None else token_rows
+        windows = _windows(offsets, width, padding, stride)
+    else:
+        batch, size, _ = x.shape
+        if padding == "valid" and size < width:
+            raise MinicapsError(
+                f"conv1d: x {x.shape} is shorter than weight {weight.shape}; use padding='same'"
+            )
+        windows, each = _equal_windows(batch, size, width, padding, stride)
 
-    batch, size, _ = x.shape
-    if padding == "valid" and size < width:
-        raise MinicapsError(f"conv1d: x {x.shape} is shorter than weight {weight.shape}; use padding='same'")
-    taps = _taps(np.arange(batch + 1) * size, np.arange(batch * size), width, padding, stride)
-    y = _convolve(x.reshape(batch * size, features), weight, bias, taps)
-    return y.reshape(batch, _window_counts(np.array(size), width, padding, stride).item(), filters)
-
-
-def _window_counts(lengths: Array, width: int, padding: str, stride: int) -> Array:
-    starts = lengths if padding == "same" else np.maximum(lengths - width + 1, 0)
-    return np.asarray(-(-starts // stride))
-
-
-def _taps(offsets: Array, index: Array, width: int, padding: str, stride: int) -> Array:
-    """[T′, K]: for each window and tap, the row of the products that it adds, or −1 outside its text."""
-    counts = _window_counts(np.diff(offsets), width, padding, stride)
-    start, end = np.repeat(offsets[:-1], counts), np.repeat(offsets[1:], counts)
-    place = np.arange(len(start)) - np.repeat(np.cumsum(counts) - counts, counts)  # within its own text
-    k = np.arange(width)[:, None]
-    token = start + place * stride + k - ((width - 1) // 2 if padding == "same" else 0)
-    return np.where((token >= start) & (token < end), index.take(token, mode="clip") * width + k, -1).T.copy()
+    rows = x.reshape(-1, features) if x.ndim == 3 else x
+    wide = min(features, filters, len(windows)) >= WIDE and len(windows) >= 0.9 * len(rows)
+    if words is not None or wide:
+        y = _multiply_then_sum(rows, weight, bias, rows_under(windows, width), words)
+    else:
+        y = _window_by_window(rows, weight, bias, windows)
+    return y if packed else y.reshape(batch, each, filters)
 
 
-def _convolve(x: Tensor, weight: Tensor, bias: Tensor, taps: Array) -> Tensor:
-    kernels, rows = backend(), x.data
-    width, features, filters = weight.shape
+def _window_by_window(x: Tensor, weight: Tensor, bias: Tensor, windows: Array) -> Tensor:
+    kernels, rows, w = backend(), x.data, weight.data
+    y = kernels.conv1d(rows, w, bias.data, windows)
+    return record(y, [x, weight, bias], lambda grad: kernels.conv1d_backward(rows, w, windows, grad))
+
+
+def _multiply_then_sum(x: Tensor, weight: Tensor, bias: Tensor, tokens: Array, words: Array | None) -> Tensor:
+    """The same sum in another order: one large product of every row with every tap, then a shifted sum."""
+    kernels, rows, (width, features, filters) = backend(), x.data, weight.shape
+    sources = tokens if words is None else words.take(tokens, mode="clip")
+    taps = np.ascontiguousarray(np.where(tokens >= 0, sources * width + np.arange(width), -1))
     side_by_side = weight.data.transpose(1, 0, 2).reshape(features, width * filters)  # [E, K·F]
     products = matmul(rows, side_by_side).reshape(len(rows) * width, filters)  # row n·K + k is x[n] @ W[k]
 
@@ -76,7 +84,24 @@ def _convolve(x: Tensor, weight: Tensor, bias: Tensor, taps: Array) -> Tensor:
         dproducts, dbias = kernels.shifted_sum_backward(taps, len(rows) * width, grad)
         dproducts = dproducts.reshape(len(rows), width * filters)
         dx = matmul(dproducts, side_by_side.T) if x.requires_grad else None
-        dweight = matmul(rows.T, dproducts).reshape(features, width, filters).transpose(1, 0, 2)
-        return [dx, dweight, dbias]
+        return [dx, matmul(rows.T, dproducts).reshape(features, width, filters).transpose(1, 0, 2), dbias]
 
     return record(kernels.shifted_sum(products, taps, bias.data), [x, weight, bias], backward)
+
+
+def _windows(offsets: Array, width: int, padding: str, stride: int) -> Array:
+    """[T′, 3]: each window's first and last token within its text, and the rows of padding in front."""
+    lengths = np.diff(offsets)
+    counts = -(-(lengths if padding == "same" else np.maximum(lengths - width + 1, 0)) // stride)
+    text_start, text_end = np.repeat(offsets[:-1], counts), np.repeat(offsets[1:], counts)
+    place = np.arange(len(text_start)) - np.repeat(np.cumsum(counts) - counts, counts)  # within its text
+    first = text_start + place * stride - ((width - 1) // 2 if padding == "same" else 0)
+    start = np.maximum(first, text_start)
+    return np.stack([start, np.minimum(first + width, text_end), start - first], axis=1)
+
+
+@lru_cache(maxsize=4)
+def _equal_windows(batch: int, size: int, width: int, padding: str, stride: int) -> tuple[Array, int]:
+    """The windows of texts of one size, and how many each has."""
+    one = _windows(np.array([0, size]), width, padding, stride)
+    return (one + np.arange(batch)[:, None, None] * np.array([size, size, 0])).reshape(-1, 3), len(one)

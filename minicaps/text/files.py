@@ -14,20 +14,12 @@ from minicaps.errors import MinicapsError
 from minicaps.text import limits
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", "cp1252"]
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_NOT_ASCII = re.compile(rb"[\x80-\xff]\S*")
-_DOUBLE_BYTES = re.compile(rb"[\xa1-\xfe][@-~]?[\xa1-\xfe]{2}|(?<![A-Za-z])[\xa1-\xfe]{2}(?![A-Za-z])")
-_CHINESE_RUN = re.compile(rb"(?:[\x80-\xff][0-~]?)+")
-_SOUND_UTF8 = re.compile(r"[^\0-\x7f\ufffd]{6,}|(?<=[a-z])[à-ÿ‘-”]")
+_FOREIGN_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][^\s,;]*")
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 
 class NotTextError(MinicapsError):
     """The bytes are a picture, a program or the like."""
-
-
-class UnclearEncodingError(MinicapsError):
-    """The bytes may be text, but say too little about their encoding."""
 
 
 @contextmanager
@@ -92,40 +84,22 @@ def encoding_of(data: bytes, given: str | None = None) -> str:
 
     import chardet
 
-    sample, candidates = _evidence(data.rstrip(b"\0"))  # some programs pad their files
+    sample = _telling_part(data.rstrip(b"\0"))  # some programs pad their files
     found = chardet.detect(
-        sample, include_encodings=candidates, max_bytes=len(sample) or 1, no_match_encoding=None
+        sample, include_encodings=ENCODINGS, max_bytes=len(sample) or 1, no_match_encoding=None
     )
-    name = codecs.lookup(found["encoding"]).name if found["encoding"] else ""
-    if name == "ascii" or (not name.startswith("utf") and _holds_utf8(data)):
-        return "utf-8"  # decoding then names the damaged line, where another encoding would garble them all
-    if not name and not found["confidence"]:
-        raise UnclearEncodingError("the encoding cannot be told: give --encoding, such as gbk or big5")
-    if not name:
+    if found["encoding"] is None:
         raise NotTextError("this is not text in UTF-8, UTF-16, GB18030, Big5 or Windows-1252; see --encoding")
-    return name
+    return "utf-8" if found["encoding"] == "ascii" else codecs.lookup(found["encoding"]).name
 
 
-def _evidence(data: bytes) -> tuple[bytes, list[str]]:
-    """What to show chardet, which takes a little GBK or Big5 among much English for Windows-1252."""
-    if data.isascii() or data.startswith(_BYTE_ORDER_MARKS) or b"\0" in data[:1024]:
-        return data, ENCODINGS
-    pieces, end, double = [], 0, 0
-    for match in islice(_NOT_ASCII.finditer(data), 2000):
-        pieces.append(data[max(end, match.start() - 12) : match.end()])
-        end = match.end()
-        double += bool(_DOUBLE_BYTES.search(pieces[-1]))
-    signature = data[:8] if data[:8].isascii() else b""  # by which chardet knows a PDF or a picture
-    if 2 * double <= len(pieces):  # accented letters seldom stand together; the bytes of Chinese do
-        return signature + b" ".join(pieces), ENCODINGS
-    runs = dict.fromkeys(run for piece in pieces for run in _CHINESE_RUN.findall(piece))
-    return signature + b" ".join(runs), [name for name in ENCODINGS if name != "cp1252"]
-
-
-def _holds_utf8(data: bytes) -> bool:
-    """Whether more of the bytes are sound UTF-8 than chance explains: the file is damaged, or two in one."""
-    text = data[: 2**22].decode("utf-8", "replace")
-    return sum(map(len, _SOUND_UTF8.findall(text))) > 7 + text.count("\ufffd") / 20
+def _telling_part(data: bytes) -> bytes:
+    """The distinct words that are not ASCII: among pages of English, chardet would overlook a few in Chinese."""
+    if b"\0" in data or data.startswith(
+        (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    ):  # its bytes form no words
+        return data
+    return b" ".join(dict.fromkeys(word[0] for word in islice(_FOREIGN_WORD.finditer(data), 5000))) or data
 
 
 def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:

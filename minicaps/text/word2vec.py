@@ -93,8 +93,7 @@ def noise_table(counts: Array) -> Array:
 
 def thinned(corpus: Batch, chances: Array, rng: np.random.Generator) -> Batch:
     """Drop frequent words at random. Their neighbours close up, so windows reach further."""
-    kept = np.flatnonzero(rng.random(len(corpus.ids)) < chances[corpus.ids])
-    return Batch(corpus.ids[kept], np.searchsorted(kept, corpus.offsets))
+    return corpus.keeping(rng.random(len(corpus.ids)) < chances[corpus.ids])
 
 
 def draw_windows(corpus: Batch, centres: Array, window: int, rng: np.random.Generator) -> Array:

@@ -1,6 +1,6 @@
 """The pictures that `train` and `evaluate` draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib import rc_context
@@ -58,4 +58,39 @@ def draw_confusion(result: Evaluation, path: PathLike) -> None:
                     color=colour,
                     size=9,
                 )
+        style.save(figure, path)
+
+
+def draw_accuracies(
+    percents: Mapping[str, Sequence[float]], path: PathLike, title: str, marks: Mapping[str, float]
+) -> None:
+    """A row a contender: a dot for each seed, their mean and deviation, and a cross for the paper's figure."""
+    with rc_context(style.settings()):
+        figure = Figure(figsize=(8.5, 1.7 + 0.38 * len(percents)))
+        axes = figure.subplots()
+        for row, (name, values) in enumerate(percents.items()):
+            axes.plot(
+                values, [row] * len(values), "o", color=style.SKY, alpha=0.7, markersize=5, label="one seed"
+            )
+            if values:
+                deviation = np.std(values, ddof=1) if len(values) > 1 else 0
+                axes.errorbar(
+                    np.mean(values),
+                    row,
+                    xerr=deviation,
+                    fmt="D",
+                    color=style.BLUE,
+                    capsize=4,
+                    label="mean ± deviation",
+                )
+            if name in marks:
+                axes.plot(
+                    marks[name], row, "x", color=style.RED, markersize=9, markeredgewidth=2, label="the paper"
+                )
+        axes.set_yticks(range(len(percents)), style.drawable(list(percents), "contender", longest=40))
+        axes.set(xlabel="test accuracy (%)", title=title, ylim=(len(percents) - 0.5, -0.5))
+        axes.grid(axis="y", alpha=0.25)
+        handles, labels = axes.get_legend_handles_labels()
+        once = dict(zip(labels, handles, strict=True))
+        figure.legend(once.values(), once.keys(), loc="outside lower center", ncols=3)
         style.save(figure, path)

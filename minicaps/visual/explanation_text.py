@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import unicodedata
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minicaps.kernels import Array
+from minicaps.text.terminal import one_line, width
 
 if TYPE_CHECKING:
     from minicaps.visual.explanation import Explanation
@@ -58,17 +58,12 @@ def as_text(explanation: Explanation) -> str:
 def _printable(name: str) -> str:
     """On one short line, and with no code that a terminal would obey."""
     name = name if len(name) <= MAX_NAME else f"{name[: MAX_NAME // 2]}…{name[1 - MAX_NAME // 2 :]}"
-    return name if name.isprintable() else repr(name)
+    return one_line(name)
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:
-    """The first column to the left and the others to the right. A Chinese character is two columns wide."""
-    widths = np.array(
-        [
-            [len(cell) + sum(unicodedata.east_asian_width(c) in "WF" for c in cell) for cell in row]
-            for row in rows
-        ]
-    )
+    """The first column to the left and the others to the right."""
+    widths = np.array([list(map(width, row)) for row in rows])
     lines = []
     for (name, *cells), (after, *before) in zip(rows, widths.max(axis=0) - widths, strict=True):
         padded = (" " * (3 + spaces) + cell for cell, spaces in zip(cells, before, strict=True))

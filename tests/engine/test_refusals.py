@@ -9,7 +9,7 @@ from minicaps import MinicapsError, Tensor, kernels, ops, use_backend
 @pytest.fixture(autouse=True)
 def kernels_out_of_reach(monkeypatch):
     """A backend with no kernels at all: reaching for one is an AttributeError, and fails the test."""
-    monkeypatch.setattr(kernels, "import_module", lambda name: object())
+    monkeypatch.setattr(kernels, "_load", lambda name: object())
 
 
 def ones(*shape, dtype=np.float64):

@@ -99,7 +99,7 @@ def test_no_two_threads_touch_one_row_at_the_same_time(rng, count, windows, core
 
 # Recycled memory
 
-SHAPE = (300, 100)
+SHAPE = (600, 100)  # large enough to be recycled
 
 
 def test_a_dropped_block_is_used_again_and_zeros_wipes_it():
@@ -118,7 +118,7 @@ def test_a_dropped_block_is_used_again_and_zeros_wipes_it():
     "view",
     [
         lambda x: x[5:6, ::2],
-        lambda x: x.T.reshape(100, 3, 100)[0],
+        lambda x: x.T.reshape(100, 6, 100)[0],
         lambda x: np.broadcast_to(x[0], (4, 100)),
         lambda x: np.asarray(memoryview(x)),
         lambda x: Tensor(x).reshape(-1)[:3].data,
@@ -136,7 +136,7 @@ def test_threads_never_share_a_block():
     def churn(mark):
         rng, held = np.random.default_rng(mark), []
         for _ in range(200):
-            held.append(memory.empty((int(rng.integers(20_000, 40_000)),), np.float32))
+            held.append(memory.empty((int(rng.integers(40_000, 80_000)),), np.float32))
             held[-1].fill(mark)
             if len(held) > 3 and (held.pop(rng.integers(4)) != mark).any():
                 return False

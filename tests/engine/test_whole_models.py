@@ -240,7 +240,7 @@ def test_other_maths_gives_other_scores(name, own):
 
 @pytest.mark.parametrize("router", [lambda votes: votes.sum(axis=2), lambda votes: votes.data.sum(axis=1)])
 def test_a_router_that_returns_the_wrong_thing_is_told_so(router):
-    with pytest.raises(MinicapsError, match=r"router.*must return a Tensor \(5, 3, 4\)"):
+    with pytest.raises(MinicapsError, match=r"router.*must return a Tensor of shape \(5, 3, 4\)"):
         tiny_model("capsnet", router=router)(BATCH)
 
 

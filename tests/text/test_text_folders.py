@@ -31,7 +31,7 @@ def test_litter_is_neither_class_nor_text(read, encoding):
     assert corpus.skipped == {"files that are not text": 1, "rows with no text": 1}
 
 
-def test_each_file_has_its_own_encoding_and_tiny_ones_follow_the_rest(read):
+def test_each_file_has_its_own_encoding(read):
     texts = [
         "明天上午有小雨",
         "今天下午天气转晴",
@@ -44,11 +44,10 @@ def test_each_file_has_its_own_encoding_and_tiny_ones_follow_the_rest(read):
     assert (corpus.texts, corpus.encoding) == (texts, "gb18030, utf-8")
 
 
-def test_a_file_that_says_too_little_about_its_encoding(read):
+def test_a_file_that_says_too_little_about_its_encoding_is_counted(read):
     laughter = "哈" * 30
-    with pytest.raises(MinicapsError, match=r"1\.txt.*--encoding"):
-        read({"a/1.txt": laughter.encode("gbk"), "b/1.txt": "plain"})
-    assert read({"b/1.txt": "明天上午有小雨".encode("gbk")}).texts[0] == laughter
+    corpus = read({"a/1.txt": laughter.encode("gbk"), "a/2.txt": "plain", "b/1.txt": "plain too"})
+    assert (corpus.texts, corpus.skipped) == (["plain", "plain too"], {"files that are not text": 1})
 
 
 def test_train_and_test_above_the_classes(read):

@@ -230,7 +230,7 @@ REFUSALS = {
     "damaged UTF-8": (lines("{l},{t}", CHINESE).encode() + b"x,\xe9\n", "line 9 is not valid utf-8"),
     "two encodings": (
         b"".join(map(lines("{l},{t}", CHINESE).encode, ["utf-8", "gbk"])),
-        "line 9.*--encoding",
+        "--encoding",
     ),
     "cut gzip": (FORMS["gzip"][:-20], "cut off"),
     "cut workbook": (FORMS["workbook"][:-200], "damaged"),

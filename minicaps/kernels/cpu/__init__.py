@@ -1,5 +1,6 @@
 """Fused Numba twins of the kernels in `reference/`, under the same signatures."""
 
+from minicaps.kernels.cpu.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.cpu.elementwise import dropout, keep_where_positive
 from minicaps.kernels.cpu.lstm import lstm_step, lstm_step_backward
 from minicaps.kernels.cpu.optimiser import adam_step, adam_step_rows
@@ -13,6 +14,8 @@ from minicaps.kernels.cpu.word2vec import word2vec_steps
 __all__ = [
     "adam_step",
     "adam_step_rows",
+    "conv1d",
+    "conv1d_backward",
     "dropout",
     "dynamic_routing",
     "dynamic_routing_backward",

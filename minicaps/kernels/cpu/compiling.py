@@ -33,6 +33,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 
+def inlined(function: Function) -> Function:
+    """A helper so short that calling it would cost more than running it."""
+    return cast(Function, numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS))
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It checks no bounds: the ops have done that."""
     function.__qualname__ += f"_{_VERSION}"  # the name of its cache file

@@ -5,7 +5,7 @@ from typing import Any
 from numba import types
 from numba.extending import overload
 
-from minicaps.kernels.cpu.compiling import helper
+from minicaps.kernels.cpu.compiling import inlined
 from minicaps.kernels.cpu.vectors import library_exp, maximum, minimum, two_to_the_low_bits
 
 LOG2_E = 1.4426950408889634
@@ -37,11 +37,11 @@ overload(exp, jit_options={"forceinline": True}, strict=False)(
 )
 
 
-@helper
+@inlined
 def sigmoid(x: Any) -> Any:
     return 1 / (1 + exp(0 - x))
 
 
-@helper
+@inlined
 def tanh(x: Any) -> Any:
     return 2 * sigmoid(2 * x) - 1

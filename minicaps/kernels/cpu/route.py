@@ -16,7 +16,7 @@ from minicaps.kernels.cpu.tiles import clear, multiply, softmax_over_parents, so
 from minicaps.kernels.cpu.vectors import LANES, filled, load, store
 from minicaps.kernels.threads import run_ranges
 
-GROUP = 8  # ranges that go through each parent's transform together
+GROUP = 16  # ranges that go through each parent's transform together
 BLOCK = 64  # children whose couplings exist at one time
 
 

@@ -1,54 +1,95 @@
-"""Squash in one pass over each row."""
+"""Squash, 16 rows at a time, so that their 16 factors are worked out together.
+
+The factor n / (k + n²) is written 1 / (k/n + n), which cannot overflow, and is exactly 0 at n = 0.
+"""
 
 import math
 
 import numpy as np
 
 from minicaps.kernels import Array, memory
-from minicaps.kernels.cpu.compiling import helper, kernel, plain
-from minicaps.kernels.cpu.vectors import LANES, filled, load_safe, store_safe, total
+from minicaps.kernels.cpu.compiling import inlined, kernel, plain
+from minicaps.kernels.cpu.vectors import (
+    LANES,
+    Vector,
+    filled,
+    load,
+    load_safe,
+    maximum,
+    notepad,
+    store,
+    store_safe,
+    total,
+)
 from minicaps.kernels.threads import run_slices
 
+TINY = 1e-30  # divides in place of a length of 0, where the numerator is 0 too
 
-@helper
-def _squared_length(s: Array, row: int) -> float:
-    squares = filled(s, 0)
-    for o in range(0, s.shape[1], LANES):
-        squares += load_safe(s, row, o) * load_safe(s, row, o)
-    n2 = float(np.float64(total(squares)))
-    if n2 == math.inf:  # too long for float32: again in float64
-        n2 = 0.0
+
+@inlined
+def _dot(scale: float, a: Array, b: Array, row: int) -> float:
+    products = scale * load_safe(a, row, 0) * load_safe(b, row, 0)
+    for o in range(LANES, a.shape[1], LANES):
+        products += scale * load_safe(a, row, o) * load_safe(b, row, o)
+    return total(products)  # type: ignore[no-any-return]
+
+
+@inlined
+def _length(s: Array, row: int) -> float:
+    n = math.sqrt(_dot(1, s, s, row))
+    if n == math.inf:  # its square is too large for float32
+        squares = 0.0
         for o in range(s.shape[1]):
-            n2 += np.float64(s[row, o]) * s[row, o]
-    return n2
+            squares += np.float64(s[row, o]) * s[row, o]
+        n = s.dtype.type(math.sqrt(squares))
+    return n
+
+
+@inlined
+def _put(out: Array, row: int, column: int, x: Vector) -> None:
+    """A whole vector is stored sooner than part of one. What spills over is overwritten with the next rows."""
+    if (len(out) - row) * out.shape[1] - column >= LANES:
+        store(out, row, column, x)
+    else:
+        store_safe(out, row, column, x)
 
 
 @kernel
 def squash_rows(s: Array, k: float, v: Array) -> None:
-    for row in range(len(s)):
-        n2 = _squared_length(s, row)
-        f = math.sqrt(n2) / (k + n2)
-        for o in range(0, s.shape[1], LANES):
-            store_safe(v, row, o, f * load_safe(s, row, o))
+    notes = notepad(s)
+    for first in range(0, len(s), LANES):
+        count = min(LANES, len(s) - first)
+        for r in range(count):
+            notes[0, r] = _length(s, first + r)
+        n = load(notes, 0, 0)
+        store(notes, 1, 0, 1 / (k / n + n))
+        for r in range(count):
+            for o in range(0, s.shape[1], LANES):
+                _put(v, first + r, o, notes[1, r] * load_safe(s, first + r, o))
 
 
 @kernel
 def squash_rows_backward(s: Array, k: float, dv: Array, ds: Array) -> float:
-    """Fills ds, which may be dv itself, and returns dk."""
-    dk = 0.0
-    for row in range(len(s)):
-        n2 = _squared_length(s, row)
-        products = filled(s, 0)
-        for o in range(0, s.shape[1], LANES):
-            products += load_safe(s, row, o) * load_safe(dv, row, o)
-        df = total(products)
-        n = math.sqrt(n2)
-        inverse = 1 / (k + n2)
-        f = n * inverse
-        along = df * (k - n2) * inverse * inverse / n if n > 0 else 0.0  # df · f′ / n
-        dk -= df * f * inverse
-        for o in range(0, s.shape[1], LANES):
-            store_safe(ds, row, o, f * load_safe(dv, row, o) + along * load_safe(s, row, o))
+    """Fills ds and returns dk. If rows are whole vectors, ds may be dv itself."""
+    notes, dk = notepad(s), 0.0
+    for first in range(0, len(s), LANES):
+        count = min(LANES, len(s) - first)
+        store(notes, 0, 0, filled(s, 0))
+        for r in range(count):
+            notes[0, r] = _length(s, first + r)
+        n = load(notes, 0, 0)
+        f, over_n = 1 / (k / n + n), 1 / maximum(n, TINY)
+        store(notes, 1, 0, over_n)
+        for r in range(count):
+            notes[1, r] = _dot(notes[1, r], s, dv, first + r)  # df / n: df itself could overflow
+        common = load(notes, 1, 0) * f
+        dk -= total(common * f)
+        store(notes, 0, 0, f)
+        store(notes, 1, 0, common * over_n * (1 - 2 * n * f))  # df · f′ / n
+        for r in range(count):
+            row = first + r
+            for o in range(0, s.shape[1], LANES):
+                _put(ds, row, o, notes[0, r] * load_safe(dv, row, o) + notes[1, r] * load_safe(s, row, o))
     return dk
 
 
@@ -59,14 +100,15 @@ def _rows(x: Array) -> Array:
 def squash(s: Array, k: float) -> Array:
     rows = _rows(s)
     v = memory.empty(rows.shape, rows.dtype)
-    run_slices(lambda part: squash_rows(rows[part], k, v[part]), len(rows), 2 * s.size)
+    run_slices(lambda part: squash_rows(rows[part], k, v[part]), len(rows), s.size + LANES * len(rows))
     return v.reshape(s.shape)
 
 
 def squash_backward(s: Array, k: float, dv: Array) -> tuple[Array, float]:
     rows, dv = _rows(s), _rows(dv)
     ds = memory.empty(rows.shape, rows.dtype)
-    dks = run_slices(
-        lambda part: squash_rows_backward(rows[part], k, dv[part], ds[part]), len(rows), 3 * s.size
-    )
-    return ds.reshape(s.shape), sum(dks)
+
+    def task(part: slice) -> float:
+        return squash_rows_backward(rows[part], k, dv[part], ds[part])
+
+    return ds.reshape(s.shape), sum(run_slices(task, len(rows), 2 * (s.size + LANES * len(rows))))

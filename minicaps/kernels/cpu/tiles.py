@@ -1,36 +1,46 @@
-"""The small matrix products and the softmax inside routing. Rows here are whole numbers of vectors."""
+"""The small matrix products inside fused kernels, and the softmax inside routing."""
+
+from collections.abc import Callable
+from typing import Any
 
 from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper
 from minicaps.kernels.cpu.exponential import exp
-from minicaps.kernels.cpu.vectors import LANES, filled, load, maximum, store
+from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, maximum, store, store_safe
 
 
-@helper
-def multiply(a: Array, b: Array, out: Array, columns: int, add: bool) -> None:
-    """out = a @ b, or out += a @ b, on the first `columns` columns, rounded up to whole vectors.
+def _multiplier(load: Any, store: Any) -> Callable[[Array, Array, Array, int, bool], None]:
+    @helper
+    def multiply(a: Array, b: Array, out: Array, columns: int, add: bool) -> None:
+        """out = a @ b, or out += a @ b, on the first `columns` columns, rounded up to whole vectors.
 
-    Too small for BLAS to pay. A tile of 4 rows × 16 columns stays in registers while the depth runs by.
-    """
-    rows, depth = a.shape
-    for r0 in range(0, rows, 4):
-        # Past the end, the last row is done again: the same values go to the same place.
-        r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-        for column in range(0, columns, LANES):
-            t0 = t1 = t2 = t3 = filled(out, 0)
-            if add:
-                t0, t1 = load(out, r0, column), load(out, r1, column)
-                t2, t3 = load(out, r2, column), load(out, r3, column)
-            for k in range(depth):
-                x = load(b, k, column)
-                t0 += a[r0, k] * x
-                t1 += a[r1, k] * x
-                t2 += a[r2, k] * x
-                t3 += a[r3, k] * x
-            store(out, r0, column, t0)
-            store(out, r1, column, t1)
-            store(out, r2, column, t2)
-            store(out, r3, column, t3)
+        Too small for BLAS to pay. A tile of 4 rows × 16 columns stays in registers while the depth runs by.
+        """
+        rows, depth = a.shape
+        for r0 in range(0, rows, 4):
+            # Past the end, the last row is done again: the same values go to the same place.
+            r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
+            for column in range(0, columns, LANES):
+                t0 = t1 = t2 = t3 = filled(out, 0)
+                if add:
+                    t0, t1 = load(out, r0, column), load(out, r1, column)
+                    t2, t3 = load(out, r2, column), load(out, r3, column)
+                for k in range(depth):
+                    x = load(b, k, column)
+                    t0 += a[r0, k] * x
+                    t1 += a[r1, k] * x
+                    t2 += a[r2, k] * x
+                    t3 += a[r3, k] * x
+                store(out, r0, column, t0)
+                store(out, r1, column, t1)
+                store(out, r2, column, t2)
+                store(out, r3, column, t3)
+
+    return multiply
+
+
+multiply = _multiplier(load, store)  # the rows of b and out are whole vectors
+multiply_safe = _multiplier(load_safe, store_safe)  # they are of any length
 
 
 @helper

@@ -6,6 +6,7 @@ Capsules are too short for a compiler to vectorise their loops well, so the kern
     store(a, row, column, 2 * x + y)  + − * / and `maximum` work lane by lane, and with plain numbers
     load_safe, store_safe             the same, but they stop at the end of the row; missing lanes read 0
     filled(a, 0)                      16 equal numbers, in the precision of a
+    notepad(a)                        a [2, 16] array of zeros on the stack, to get at single lanes
     total(x)                          the sum of the lanes
 
 These are LLVM's own vector types, which it turns into AVX on x86 and NEON on Arm.
@@ -122,6 +123,22 @@ def store_safe(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
                 _call(builder, f"llvm.masked.store.{at.suffix}", ir.VoidType(), *operands)
 
     return types.void(array, row, column, Vector(array.dtype)), emit
+
+
+@_instruction
+def notepad(_: Any, array: Any) -> Any:
+    kind = types.Array(array.dtype, 2, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        number = context.get_data_type(array.dtype)
+        size, space = context.get_abi_sizeof(number), ir.ArrayType(number, 2 * LANES)
+        data = builder.bitcast(cgutils.alloca_once_value(builder, space(None)), number.as_pointer())
+        shape, strides = ([cgutils.intp_t(n) for n in pair] for pair in ((2, LANES), (LANES * size, size)))
+        pad = context.make_array(kind)(context, builder)
+        context.populate_array(pad, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
+        return pad._getvalue()
+
+    return kind(array), emit
 
 
 # Arithmetic

@@ -1,5 +1,6 @@
 """The textbook form of every kernel, forward and backward, in NumPy. Read these first."""
 
+from minicaps.kernels.reference.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.reference.elementwise import dropout, keep_where_positive
 from minicaps.kernels.reference.lstm import lstm_step, lstm_step_backward
 from minicaps.kernels.reference.optimiser import adam_step, adam_step_rows
@@ -13,6 +14,8 @@ from minicaps.kernels.reference.word2vec import word2vec_steps
 __all__ = [
     "adam_step",
     "adam_step_rows",
+    "conv1d",
+    "conv1d_backward",
     "dropout",
     "dynamic_routing",
     "dynamic_routing_backward",

@@ -1,4 +1,4 @@
-"""The second half of a convolution. The first is one matrix product: every input row times every tap.
+"""The second half of a wide convolution. The first is one matrix product: every input row times every tap.
 
 y[t] = bias + Σ_k x[t + k] W[k], so each output row is a sum of K rows of that product.
 """

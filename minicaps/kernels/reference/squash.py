@@ -24,7 +24,7 @@ def squash_backward(s: Array, k: float, dv: Array) -> tuple[Array, float]:
     f = n / (k + n**2)
     df_dn = (k - n**2) / (k + n**2) ** 2
     df_dk = -f / (k + n**2)
-    df = (s * dv).sum(-1, keepdims=True)
+    df = np.multiply(s, dv, dtype=np.float64).sum(-1, keepdims=True)
     direction = s / np.where(n > 0, n, 1)  # 0 at the zero vector, where the gradient is exactly 0
     ds = f * dv + df * df_dn * direction
     return ds.astype(s.dtype), float((df * df_dk).sum())

@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from minicaps.errors import MinicapsError
-from minicaps.text.chinese import HAN_RUN
 from minicaps.text.corpus import Corpus, shown
 from minicaps.text.files import (
     NotTextError,
-    UnclearEncodingError,
     check_size,
     decode,
     encoding_of,
@@ -106,19 +104,7 @@ def _read_texts(root: Path, paths: list[Path], encoding: str | None) -> dict[Pat
             check_size(size)
             if encoding and "\0" in data[:512].decode(encoding_of(data, encoding), "ignore").rstrip("\0"):
                 continue  # a picture, which a given encoding might decode
-            try:
-                files[path] = decode(data, encoding)
-            except UnclearEncodingError:
-                files[path] = "", ""
-
-    # A few Chinese characters can pass for another encoding, so a tiny file follows its neighbours.
-    usual = next((name for name in _encodings(files) if name), "")
-    neighbours = usual if usual in ("gb18030", "big5") else None
-    for path, (text, found) in files.items():
-        is_sure = len(text) > 20 or text.isascii() or (found.startswith("utf") and HAN_RUN.search(text))
-        if not found or (neighbours and found != neighbours and not is_sure):
-            with naming(path.relative_to(root)), suppress(MinicapsError) if found else nullcontext():
-                files[path] = decode(read_bytes(path), neighbours)
+            files[path] = decode(data, encoding)
     return files
 
 

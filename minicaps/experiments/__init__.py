@@ -1,0 +1,1 @@
+"""Compare contenders over seeds: the paper's tables, or your own router on your own data."""

@@ -1,0 +1,103 @@
+"""conv1d, fused: a few windows at a time are laid out as rows, and multiplied while they are in the cache."""
+
+import operator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from minicaps.kernels import Array, memory
+from minicaps.kernels.cpu.compiling import helper, kernel, plain
+from minicaps.kernels.cpu.layout import transposed, whole_vectors
+from minicaps.kernels.cpu.tiles import multiply, multiply_safe
+from minicaps.kernels.cpu.vectors import LANES, filled, load_safe, store, store_safe
+from minicaps.kernels.threads import MULTIPLY_ADDS_PER_ELEMENT, run_ranges, run_slices
+
+BLOCK = 48  # windows
+
+
+@helper
+def _unfold(x: Array, features: int, size: int, windows: Array, seen: Array) -> None:
+    """A window's rows lie next to each other in the flat x [1, rows·E], so this is one copy each."""
+    for t in range(len(windows)):
+        source = x[:, windows[t, 0] * features : windows[t, 1] * features]
+        if source.shape[1] < size:
+            for n in range(0, size, LANES):
+                store(seen, t, n, filled(x, 0))
+        for n in range(0, source.shape[1], LANES):
+            store(seen, t, windows[t, 2] * features + n, load_safe(source, 0, n))
+
+
+@helper
+def _by_panels(a: Array, b: Array, out: Array, add: bool) -> None:
+    """`multiply`, 16 columns of b at a time: they stay in the cache while all the rows of a go by."""
+    for column in range(0, out.shape[1], LANES):
+        if column + LANES <= out.shape[1]:
+            multiply(a, b[:, column:], out[:, column:], LANES, add)
+        else:
+            multiply_safe(a, b[:, column:], out[:, column:], LANES, add)
+
+
+@kernel
+def _forward(x: Array, features: int, w: Array, bias: Array, windows: Array, seen: Array, y: Array) -> None:
+    for first in range(0, len(windows), BLOCK):
+        out = y[first : first + BLOCK]
+        _unfold(x, features, len(w), windows[first : first + BLOCK], seen)
+        for t in range(len(out)):
+            for f in range(0, w.shape[1], LANES):
+                store_safe(out, t, f, load_safe(bias, 0, f))
+        _by_panels(seen[: len(out), : len(w)], w, out, True)
+
+
+@kernel
+def _backward(
+    x: Array, features: int, wt: Array, windows: Array, grad: Array, seen: Array, grads: Any
+) -> None:
+    dx, dw, dbias = grads
+    for first in range(0, len(windows), BLOCK):
+        some, g = windows[first : first + BLOCK], grad[first : first + BLOCK]
+        _unfold(x, features, len(dw), some, seen)
+        _by_panels(seen[: len(g), : len(dw)].T, g, dw, True)
+        multiply(g, wt, seen, len(dw), False)  # now the gradient of what was seen
+        for t in range(len(g)):
+            target, dseen = (
+                dx[some[t, 0] * features : some[t, 1] * features],
+                seen[t, some[t, 2] * features :],
+            )
+            for n in range(len(target)):
+                target[n] += dseen[n]
+        for f in range(0, g.shape[1], LANES):
+            column_sum = load_safe(dbias, 0, f)
+            for t in range(len(g)):
+                column_sum += load_safe(g, t, f)
+            store_safe(dbias, 0, f, column_sum)
+
+
+def _scratch(weight: Array) -> Array:
+    """A row a window, with room for its last vector to spill over."""
+    return np.empty((BLOCK, whole_vectors(weight.shape[0] * weight.shape[1]) + LANES), weight.dtype)
+
+
+def conv1d(x: Array, weight: Array, bias: Array, windows: Array) -> Array:
+    _, features, filters = weight.shape
+    operands = plain(x).reshape(1, -1), features, plain(weight).reshape(-1, filters), plain(bias)[None]
+    y = memory.empty((len(windows), filters), x.dtype)
+    work = len(windows) * (weight.size / MULTIPLY_ADDS_PER_ELEMENT + filters + LANES)
+    run_slices(lambda part: _forward(*operands, windows[part], _scratch(weight), y[part]), len(windows), work)
+    return y
+
+
+def conv1d_backward(x: Array, weight: Array, windows: Array, grad: Array) -> tuple[Array, Array, Array]:
+    width, features, filters = weight.shape
+    operands = plain(x).reshape(1, -1), features, transposed(plain(weight).reshape(-1, filters))
+    grad, dx = plain(grad), memory.zeros((x.size,), x.dtype)
+
+    def task(part: slice) -> Array:
+        both = memory.empty((width * features + 1, filters), x.dtype)  # dweight, and dbias as one more row
+        both.fill(0)
+        _backward(*operands, windows[part], grad[part], _scratch(weight), (dx, both[:-1], both[-1:]))
+        return both
+
+    row_work = 2 * (features * filters / MULTIPLY_ADDS_PER_ELEMENT + LANES) if len(windows) > BLOCK else 0
+    both = reduce(operator.iadd, run_ranges(task, windows, row_work))
+    return dx.reshape(x.shape), both[:-1].reshape(weight.shape), both[-1]
