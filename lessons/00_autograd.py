@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minicaps import GradientError, Tensor, gradcheck, ops, record
-from minicaps.visual import lesson
+from minicaps.course import lesson
 from minicaps.visual.style import BLUE, GREY, RED
 
 lesson.start("Lesson 00: autograd (自动微分)")

@@ -12,8 +12,8 @@
 import numpy as np
 
 from minicaps import Tensor, ops
+from minicaps.course import lesson
 from minicaps.kernels import Array
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, GREEN, ORANGE
 
 lesson.start("Lesson 01: from scalars (标量) to vectors (向量)")

@@ -12,8 +12,8 @@
 import numpy as np
 
 from minicaps import Tensor, gradcheck, ops, record
+from minicaps.course import lesson
 from minicaps.kernels import Array
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 02: squash (压缩激活函数)")

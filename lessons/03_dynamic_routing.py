@@ -13,9 +13,9 @@
 import numpy as np
 
 from minicaps import GradientError, Tensor, gradcheck, nn, ops, record, use_backend
+from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.text.tokens import Tokenizer
-from minicaps.visual import lesson
 from minicaps.visual.playground import write_playground
 from minicaps.visual.style import BLUE, GREY, ORANGE
 

@@ -12,9 +12,9 @@
 import numpy as np
 
 from minicaps import Tensor, gradcheck, nn, ops, record
+from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.text.tokens import Tokenizer
-from minicaps.visual import lesson
 
 lesson.start("Lesson 04: the n-gram convolution (N-gram卷积层)")
 

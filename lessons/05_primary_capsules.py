@@ -12,11 +12,11 @@
 import numpy as np
 
 from minicaps import Tensor, nn, no_grad, ops
+from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.models import Improved
 from minicaps.recipes import Recipe
 from minicaps.training import Trainer
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 05: primary capsules (主胶囊层)")

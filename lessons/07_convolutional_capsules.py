@@ -12,8 +12,8 @@
 import numpy as np
 
 from minicaps import Tensor, nn, ops
+from minicaps.course import lesson
 from minicaps.kernels import Array
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 07: convolutional capsules (卷积胶囊层)")

@@ -11,9 +11,9 @@
 import numpy as np
 
 from minicaps import Tensor, gradcheck, nn, no_grad, ops
+from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.models import Improved
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 08: class capsules (全连接胶囊层), and the whole model")
@@ -54,7 +54,7 @@ lesson.say("Without the scale, a long text of pure noise makes the network sure 
 #
 #     loss = −log softmax(scale · |v|)[true class]
 #
-# The scale is learned, starting from 8. Without one, lengths between 0 and 1 could never make a sure answer.
+# The scale is learned, starting from 3. Without one, lengths between 0 and 1 could hardly tell classes apart.
 
 # %%
 lesson.heading("2. The margin loss (间隔损失) and the softmax")
@@ -67,17 +67,17 @@ lesson.say(f"""Take class lengths {lengths}, the first being the true class. The
     the first is too short, the second too long, and the third is left in peace.""")
 
 perfect = np.eye(11)[0]
-plain, scaled = (np.exp(scale * perfect)[0] / np.exp(scale * perfect).sum() for scale in (1, 8))
-assert np.isclose(ops.cross_entropy(Tensor(8 * perfect[None]), [0]).item(), -np.log(scaled)) and plain < 0.25
+plain, scaled = (np.exp(scale * perfect)[0] / np.exp(scale * perfect).sum() for scale in (1, 3))
+assert np.isclose(ops.cross_entropy(Tensor(3 * perfect[None]), [0]).item(), -np.log(scaled)) and plain < 0.25
 lesson.say(f"""With 11 classes and perfect lengths, one 1 and ten 0s, a softmax gives the true class only
-    {plain:.0%}. With the lengths times 8 it gives {scaled:.1%}.""")
+    {plain:.0%}. With the lengths times 3 it gives {scaled:.1%}.""")
 
 page, (left, right) = lesson.figure(1, 2, (10.5, 4))
 line = np.linspace(0, 1, 101)
 left.plot(line, np.maximum(0, 0.9 - line) ** 2, label="the true class")
 left.plot(line, 0.5 * np.maximum(0, line - 0.1) ** 2, "--", label="any other class")
 left.set(title="Margin loss: each class alone", xlabel="length of the class capsule", ylabel="loss")
-for scale, dashes in (8, "-"), (1, "--"):
+for scale, dashes in (3, "-"), (1, "--"):
     right.plot(line, np.log1p(np.exp(scale * (0.5 - line))), dashes, label=f"scale {scale}")
 right.set(
     title="Softmax: against a rival of length 0.5", xlabel="length of the true class's capsule", ylabel="loss"

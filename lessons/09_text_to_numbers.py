@@ -16,11 +16,12 @@ from collections import Counter
 import numpy as np
 
 from minicaps import nn, read_corpus
+from minicaps.course import lesson
 from minicaps.text.split import split
 from minicaps.text.stop_words import BUILT_IN
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary, chi_square
-from minicaps.visual import lesson, style
+from minicaps.visual import style
 from minicaps.visual.style import BLUE, ORANGE
 
 lesson.start("Lesson 09: from text to numbers (文本预处理)")

@@ -15,10 +15,10 @@ from collections import Counter
 import numpy as np
 from scipy import stats
 
+from minicaps.course import lesson, lesson_corpora
 from minicaps.models import CapsNet, Improved, Zhao
 from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
-from minicaps.visual import lesson, lesson_corpora
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 11: the improved capsule network (改进胶囊网络)")

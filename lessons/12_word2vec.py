@@ -13,6 +13,7 @@
 import numpy as np
 
 from minicaps import Tensor, compare, gradcheck, record
+from minicaps.course import lesson, lesson_corpora
 from minicaps.kernels import Array
 from minicaps.kernels.reference.word2vec import word2vec_steps
 from minicaps.text.partition import Partition
@@ -20,7 +21,7 @@ from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import train_word2vec
 from minicaps.text.word_vectors import WordVectors
-from minicaps.visual import lesson, lesson_corpora, style
+from minicaps.visual import style
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 12: word2vec (词向量)")

@@ -20,10 +20,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from minicaps import compare, nn, read_corpus
+from minicaps.course import lesson, lesson_corpora
 from minicaps.experiments.baselines import run_baseline
 from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
-from minicaps.visual import lesson, lesson_corpora
 
 lesson.start("Lesson 13: binary sentiment (二分类)")
 

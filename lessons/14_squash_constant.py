@@ -12,9 +12,9 @@
 import numpy as np
 
 from minicaps import Tensor, compare, gradcheck, nn, ops, read_corpus, record
+from minicaps.course import lesson, lesson_corpora
 from minicaps.kernels import Array
 from minicaps.models import Improved
-from minicaps.visual import lesson, lesson_corpora
 from minicaps.visual.style import BLUE, COLOURS, GREY
 
 lesson.start("Lesson 14: the squash constant (实数参数)")

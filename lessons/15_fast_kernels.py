@@ -17,8 +17,8 @@ import numba
 import numpy as np
 
 from minicaps import Tensor, ops
+from minicaps.course import lesson
 from minicaps.kernels import Array, threads
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, ORANGE
 
 lesson.start("Lesson 15: from loops to a fused kernel (融合内核)")

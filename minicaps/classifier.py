@@ -88,7 +88,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         The epoch with the best validation accuracy is kept, also when Ctrl-C ends a later one.
         """
-        recipe = self._recipe()
+        recipe = self.full_recipe()
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise MinicapsError(f"seed must be a whole number of at least 0, got {self.seed!r}")
         texts = as_texts(X)
@@ -184,10 +184,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         with self._on_backend():
             return self.network_.scores(nn.Batch.of([self.vocabulary_.encode(text) for text in tokens]))
 
-    def _recipe(self) -> Recipe:
+    def full_recipe(self) -> Recipe:
+        """The recipe with this estimator's overrides."""
         changes = {name: getattr(self, name) for name in ("epochs", "learning_rate", "batch_size")}
         if self.epochs is not None:
             changes["min_steps"] = 0  # exactly as many as were asked for
+        if self.batch_size is not None:
+            changes["min_batch_size"] = self.batch_size
         return replace(find_recipe(self.recipe), **{name: x for name, x in changes.items() if x is not None})
 
     def _network(self, recipe: Recipe, vocabulary: Vocabulary, classes: int, training: Examples) -> Model:
@@ -200,20 +203,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if own is not None:  # one with weights of its own is trained, so it is copied
                 options[name] = copy.deepcopy(own) if isinstance(own, nn.Module) else own
         options |= {**(self.architecture or {}), "words": len(vocabulary), "classes": classes}
-        source = self.vectors or recipe.vectors
-        if source is None:
-            if self.freeze_vectors:
-                raise MinicapsError(
-                    "only given vectors can be frozen: say where they come from, such as skip-gram"
-                )
-            return build_model(self.model, options)
-
-        self._say(f"Starting from word vectors: {source}")
-        size = options.get("embedding_size", Model.embedding_size)
-        ids, vectors = starting_vectors(source, vocabulary, training.texts, size, self.seed)
-        self._say(f"{len(ids):,} of the words have one")
-        network = build_model(self.model, options | {"embedding_size": vectors.shape[1]})
-        network.embedding.table.data[ids] = vectors
+        if source := self.vectors or recipe.vectors:
+            self._say(f"Starting from word vectors: {source}")
+            size = options.get("embedding_size", Model.embedding_size)
+            ids, vectors = starting_vectors(source, vocabulary, training.texts, size, self.seed)
+            self._say(f"{len(ids):,} of the words have one")
+            network = build_model(self.model, options | {"embedding_size": vectors.shape[1]})
+            network.embedding.table.data[ids] = vectors
+        elif self.freeze_vectors:
+            raise MinicapsError(
+                "only given vectors can be frozen: say where they come from, such as skip-gram"
+            )
+        else:
+            network = build_model(self.model, options)
+        network.embedding.table.data[0] = 0  # training may never meet the unknown word, so it starts silent
         return network
 
     def _on_backend(self) -> AbstractContextManager[None]:

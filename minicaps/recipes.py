@@ -1,7 +1,7 @@
 """Recipes: how a model is trained, as opposed to what it is."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from minicaps.errors import MinicapsError
 from minicaps.ops.checks import check_count
@@ -21,19 +21,20 @@ class Recipe:
     embedding_boost: float = 1.0  # with Adam, the embedding's rate is this many times the others'
     embedding_eps: float = 1e-8  # a larger one keeps Adam from blowing a rare word's tiny gradient up
     batch_size: int = 128
+    min_batch_size: int = 128  # a small corpus gets smaller batches, down to this, for 64 steps an epoch
     epochs: int = 3
     min_steps: int = 200  # a small corpus gets more epochs, up to this many steps
     dropout: float = 0.3
     label_smoothing: float = 0.2
     word_dropout: float = 0.0  # this share of the words of a long text is left out; less of a short one's
-    adversarial: float = 0.0  # also train on vectors nudged by this share of their norm; doubles the time
+    adversarial: float = 0.0  # also train on vectors nudged by up to this share of their norm
     vectors: str | None = None  # start the embedding from word2vec: "skip-gram" or "cbow"
     initial_length: float = 0.6  # of capsules before their squash: see nn/calibration.py
     min_count: int = 1  # rarer words are unknown
     head: str = "lengths"  # the improved net's
 
     def __post_init__(self) -> None:
-        for name in "batch_size", "epochs", "min_count":
+        for name in "batch_size", "min_batch_size", "epochs", "min_count":
             check_count("recipe", name, getattr(self, name))
         for name in "learning_rate", "embedding_boost", "embedding_eps", "initial_length":
             if not 0 < getattr(self, name) < math.inf:
@@ -47,8 +48,13 @@ class Recipe:
             raise MinicapsError(f"recipe: optimiser must be 'adam' or 'rmsprop', got {self.optimiser!r}")
 
 
+_DEFAULT = Recipe(
+    embedding_boost=4, embedding_eps=1e-5, min_batch_size=32, epochs=4, word_dropout=0.5, initial_length=0.35
+)
+
 RECIPES = {
-    "default": Recipe(),
+    "default": _DEFAULT,
+    "best": replace(_DEFAULT, vectors="skip-gram", adversarial=0.08, word_dropout=0.4),
     "paper": Recipe(
         "rmsprop", 1e-3, warm_up=None, min_steps=0, dropout=0.0, label_smoothing=0.0, head="dense"
     ),

@@ -21,6 +21,7 @@ from minicaps.probabilities import fit_temperature
 from minicaps.recipes import Recipe
 
 CALIBRATION_TEXTS = 256
+SPAN = 4  # neighbouring words are dropped together, so that most n-grams stay whole
 SHORT_TEXT = 10  # tokens; at this length word dropout has half its rate
 
 
@@ -67,6 +68,7 @@ class Trainer:
         self.dropout = (
             partial(ops.dropout, rate=recipe.dropout, rng=self.rng) if recipe.dropout else no_dropout
         )
+        self.adversarial = recipe.adversarial
         self.history: list[Epoch] = []
         self.best: Epoch | None = None
 
@@ -75,7 +77,7 @@ class Trainer:
         count = len(training.labels)
         if count == 0:
             raise MinicapsError("there are no texts to train on")
-        steps = math.ceil(count / self.recipe.batch_size)
+        steps = math.ceil(count / min(self.recipe.batch_size, max(self.recipe.min_batch_size, count // 64)))
         epochs = max(self.recipe.epochs, math.ceil(self.recipe.min_steps / steps))
         if self.optimiser.steps == 0:
             sample, _ = training.batch(self.rng.permutation(count)[:CALIBRATION_TEXTS])
@@ -87,8 +89,8 @@ class Trainer:
                 total=epochs * steps, unit="step", leave=False, disable=None if verbose else True
             ) as bar:
                 for done in range(epochs):
-                    rates = [self.rate_at((done + (step + 0.5) / steps) / epochs) for step in range(steps)]
-                    epoch = self._epoch(training, validation, rates, bar.update)
+                    progress = [(done + (step + 0.5) / steps) / epochs for step in range(steps)]
+                    epoch = self._epoch(training, validation, progress, bar.update)
                     self.history.append(epoch)
                     accuracy = epoch.validation_accuracy or 0.0
                     if accuracy >= best_accuracy:  # in a tie, or with no validation texts, the later one
@@ -103,12 +105,14 @@ class Trainer:
         return self.history
 
     def _epoch(
-        self, training: Examples, validation: Examples, rates: list[float], tick: Callable[[], object]
+        self, training: Examples, validation: Examples, progress: list[float], tick: Callable[[], object]
     ) -> Epoch:
         count, started = len(training.labels), time.perf_counter()
         loss_sum, right_sum = 0.0, 0
-        for rate, rows in zip(rates, np.array_split(self.rng.permutation(count), len(rates)), strict=True):
-            self.optimiser.rate = rate
+        for now, rows in zip(
+            progress, np.array_split(self.rng.permutation(count), len(progress)), strict=True
+        ):
+            self.optimiser.rate, self.adversarial = self.rate_at(now), self.adversarial_at(now)
             batch, labels = training.batch(rows)
             loss, right = self.step(self.drop_words(batch), labels)
             loss_sum, right_sum = loss_sum + loss * len(rows), right_sum + right
@@ -134,9 +138,9 @@ class Trainer:
         total, right = 0.0, 0
         for texts, piece in batch.pieces(self.model.tokens_per_pass):
             one_pass = partial(self._pass, piece, labels[texts], len(piece) / len(batch))
-            if self.recipe.adversarial:
+            if self.adversarial:
                 vectors = self.model.embedding.table.data[piece.ids]
-                loss, hits = with_adversary(one_pass, vectors, piece, self.recipe.adversarial)
+                loss, hits = with_adversary(one_pass, vectors, piece, self.adversarial)
             else:
                 loss, hits = one_pass()
             total, right = total + loss, right + hits
@@ -153,7 +157,8 @@ class Trainer:
         if not self.recipe.word_dropout:
             return batch
         rates = self.recipe.word_dropout * batch.lengths / (batch.lengths + SHORT_TEXT)
-        return batch.keeping(self.rng.random(len(batch.ids)) >= np.repeat(rates, batch.lengths))
+        draws = np.repeat(self.rng.random(len(batch.ids) // SPAN + 1), SPAN)[: len(batch.ids)]
+        return batch.keeping(draws >= np.repeat(rates, batch.lengths))
 
     def rate_at(self, progress: float) -> float:
         """The learning rate, for progress from 0 to 1."""
@@ -161,6 +166,10 @@ class Trainer:
         if warm_up is None:
             return peak
         return peak * (progress / warm_up if progress < warm_up else (1 - progress) / (1 - warm_up))
+
+    def adversarial_at(self, progress: float) -> float:
+        """None for the first fifth, and all from half way. Met too soon, it teaches a model to say nothing."""
+        return self.recipe.adversarial * min(max((progress - 0.2) / 0.3, 0.0), 1.0)
 
     def temperature(self, training: Examples, validation: Examples) -> float:
         """For `probabilities`: fitted on the validation texts, or on the training texts if there are none."""

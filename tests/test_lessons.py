@@ -10,7 +10,8 @@ from types import SimpleNamespace
 import pytest
 from matplotlib.image import imread
 
-from minicaps.visual import lesson, style
+from minicaps.course import lesson
+from minicaps.visual import style
 
 FOLDER = Path(__file__).parents[1] / "lessons"
 LESSONS = sorted(FOLDER.glob("[0-9][0-9]_*.py"))

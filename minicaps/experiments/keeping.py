@@ -15,7 +15,9 @@ from minicaps.recipes import WORD2VEC_METHODS
 from minicaps.text.corpus import Corpus
 
 _CHANGE_NO_RESULT = (
+    "recipes.py",
     "cli/",
+    "course/",
     "exercises/",
     "visual/",
     "experiments/paper",
@@ -60,7 +62,7 @@ class KeptRuns:
         if isinstance(contender, str):
             name, settings = contender, {}
         else:
-            name, settings = contender.model, contender.get_params()
+            name, settings = contender.model, contender.get_params() | {"recipe": contender.full_recipe()}
             own_code = any(map(callable, [*settings.values(), *(contender.architecture or {}).values()]))
             if own_code or contender.vectors not in (None, *WORD2VEC_METHODS):
                 return None  # we could not tell if that function or file had been edited since

@@ -100,7 +100,7 @@ EXPERIMENTS = {
     "squash": Experiment(
         "The squash constant on Sogou (section 4)",
         "sogou",
-        _sweep("squash_constant", [0.1, 0.25, 0.5, 1.0, 2.0], 0.5, "k = {:g}".format)
+        _sweep("squash_constant", [0.1, 0.5, 1.0, 2.0], 0.5, "k = {:g}".format)
         | {"Learned": _improved(learn_squash=True)},
         claims=[("k = 0.5", "k = 1")],
         recipes=("default",),

@@ -83,7 +83,8 @@ def reproduce(
 
 def subset(corpus: Corpus, size: int) -> Corpus:
     """About `size` texts, with the classes in proportion, and a quarter as many of a given test set."""
-    rows = split(corpus.texts, corpus.labels, (size, max(len(corpus.texts) - size, 0)))[0]
+    apart = list(map(str, range(len(corpus.texts))))  # so that a repeated text is sampled copy by copy
+    rows = split(apart, corpus.labels, (size, max(len(corpus.texts) - size, 0)))[0]
     texts, labels = [corpus.texts[n] for n in rows], [corpus.labels[n] for n in rows]
     return replace(
         corpus, texts=texts, labels=labels, test=corpus.test and subset(corpus.test, max(size // 4, 1))

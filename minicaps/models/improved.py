@@ -26,7 +26,9 @@ class Improved(Zhao):
         if self.head == "dense":
             self.output = nn.Dense(rng, self.classes * self.dim, self.classes)
         elif self.head == "lengths":
-            self.scale = parameter(8.0)  # lengths lie between 0 and 1: too close for a softmax
+            # Lengths lie between 0 and 1, too close for a softmax. A small scale asks for long capsules, which
+            # only votes that agree can make. From 8, small corpora lost several points of accuracy.
+            self.scale = parameter(3.0)
         else:
             raise MinicapsError(f"head must be 'lengths' or 'dense', got {self.head!r}")
 

@@ -12,6 +12,7 @@ from minicaps.text.word2vec import RATES, train_word2vec
 from minicaps.text.word_vectors import read_word_vectors
 
 DEVIATION = 0.03  # that of the random vectors which they replace
+WINDOW = 10  # wide, so that the vectors tell topic more than grammar
 WORD2VEC_TOKENS = 5_000_000  # word2vec sees about this many, in 3 to 20 epochs
 
 
@@ -24,7 +25,7 @@ def starting_vectors(
         epochs = int(np.clip(WORD2VEC_TOKENS // max(counts.sum(), 1), 3, 20))
         ids = np.flatnonzero(counts)
         vectors = train_word2vec(
-            texts, len(vocabulary), size=size, method=str(source), epochs=epochs, seed=seed
+            texts, len(vocabulary), size=size, method=str(source), window=WINDOW, epochs=epochs, seed=seed
         )[ids]
     else:
         found = read_word_vectors(source, wanted=set(vocabulary.words))

@@ -18,7 +18,7 @@ LAYERS = [
     {"training", "storage"},
     {"classifier"},
     {"experiments", "visual", "exercises"},
-    {"cli"},
+    {"cli", "course"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 PARTS = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith("__")}

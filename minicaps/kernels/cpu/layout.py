@@ -2,7 +2,7 @@
 
 from minicaps.kernels import Array, memory
 from minicaps.kernels.cpu.compiling import kernel, plain
-from minicaps.kernels.cpu.vectors import LANES
+from minicaps.kernels.cpu.vectors import LANES, load_safe, store
 from minicaps.kernels.threads import run_slices
 
 
@@ -10,14 +10,22 @@ def whole_vectors(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
-def padded(x: Array, axes: int = 1) -> Array:
-    """x with each of its last `axes` axes padded to whole vectors."""
-    shape = (*x.shape[:-axes], *map(whole_vectors, x.shape[-axes:]))
-    if shape == x.shape:
+@kernel
+def _pad(x: Array, out: Array) -> None:
+    for row in range(len(x)):
+        for column in range(0, x.shape[1], LANES):
+            store(out, row, column, load_safe(x, row, column))
+
+
+def padded(x: Array) -> Array:
+    """x with its last axis padded to whole vectors."""
+    width = whole_vectors(x.shape[-1])
+    if width == x.shape[-1]:
         return plain(x)
-    wide = memory.zeros(shape, x.dtype)
-    wide[tuple(map(slice, x.shape))] = x
-    return wide
+    rows = plain(x).reshape(-1, x.shape[-1])
+    out = memory.empty((len(rows), width), x.dtype)
+    run_slices(lambda part: _pad(rows[part], out[part]), len(rows), out.size)
+    return out.reshape(*x.shape[:-1], width)
 
 
 @kernel

@@ -136,8 +136,9 @@ def _scratch(w: Array, iterations: int, backward: bool) -> tuple[Array, ...]:
 
 
 def route(children: Array, weight: Array, ranges: Array, iterations: int, k: float) -> tuple[Array, Any]:
-    u, w, ranges = padded(children), padded(weight, axes=2), plain(ranges)
-    operands = u, transposed(u), w, plain(w.mT)
+    u, wt, ranges = padded(children), padded(padded(weight).mT), plain(ranges)
+    w = plain(wt.mT)
+    operands = u, transposed(u), w, wt
     parents, dim, out_dim = w.shape
     pooled = memory.empty((len(ranges), iterations, parents, dim), u.dtype)
     out = memory.empty((len(ranges), parents, out_dim), u.dtype)

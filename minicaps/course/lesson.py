@@ -131,5 +131,5 @@ class Headline(NamedTuple):
 
 def headlines() -> list[Headline]:
     """Invented Chinese headlines, model-written and model-labelled: for showing, never for measuring accuracy."""
-    lines = (files("minicaps.visual") / "model_written_headlines.tsv").read_text("utf-8").splitlines()
+    lines = (files("minicaps.course") / "model_written_headlines.tsv").read_text("utf-8").splitlines()
     return [Headline(*row) for row in csv.reader(lines[1:], delimiter="\t")]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minicaps.classifier import TextClassifier
+from minicaps.course import lesson
 from minicaps.errors import MinicapsError
 from minicaps.experiments.comparison import Comparison, spread
 from minicaps.experiments.report import subset
@@ -15,7 +16,6 @@ from minicaps.recipes import Recipe
 from minicaps.text.corpus import Corpus
 from minicaps.text.named import rotten_tomatoes, sogou
 from minicaps.text.partition import Partition
-from minicaps.visual import lesson
 from minicaps.visual.style import BLUE, GREY
 
 _CAPSULES = {"filters": 32, "dim": 8}
