@@ -56,7 +56,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, compilation: Any) -> None:
-        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+        home = compilation.data["dispatcher"].py_func.__module__ or ""
+        if not self.announced and home.startswith("minicaps."):
             self.announced = True
             print("Compiling kernels for this machine. They are cached for next time.", file=sys.stderr)
 
