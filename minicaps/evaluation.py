@@ -32,7 +32,9 @@ def evaluate(labels: Sequence[str], predictions: Sequence[str]) -> Evaluation:
     true, predicted = (np.array([number[label] for label in side]) for side in (labels, predictions))
     confusion = np.zeros((len(number), len(number)), np.int64)
     np.add.at(confusion, (true, predicted), 1)
-    precision, recall, f1, texts = precision_recall_fscore_support(true, predicted, zero_division=0)
+    precision, recall, f1, texts = precision_recall_fscore_support(
+        true, predicted, average=None, zero_division=0
+    )
     rows = zip(number, precision.tolist(), recall.tolist(), f1.tolist(), map(int, texts), strict=True)
     return Evaluation(
         float(np.mean(true == predicted)), float(f1.mean()), [ClassResult(*row) for row in rows], confusion
