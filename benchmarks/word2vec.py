@@ -15,7 +15,7 @@ from benchmarks import harness
 from minicaps import read_corpus
 from minicaps.kernels import Array
 from minicaps.models import CapsNet
-from minicaps.recipes import RECIPES
+from minicaps.recipes import Recipe
 from minicaps.text.split import split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
@@ -86,7 +86,7 @@ def accuracy(training: Examples, validation: Examples, words: int, epochs: int, 
         if vectors is not None:
             centred = vectors - vectors.mean(axis=0)
             model.embedding.table.data[:] = centred * (DEVIATION / centred.std())
-        history = Trainer(model, RECIPES["default"], seed).fit(training, validation)
+        history = Trainer(model, Recipe(), seed).fit(training, validation)
         return 100 * max(epoch.validation_accuracy or 0 for epoch in history)
 
     scores = {"random": [score(None, seed) for seed in range(seeds)]}
