@@ -100,7 +100,9 @@ def _contender(settings: dict[str, Any] | str, recipe: str, quick: bool) -> Cont
         return settings
     if settings.get("architecture") == {"head": find_recipe(recipe).head}:
         settings = settings | {"architecture": None}  # the recipe's own head: share its runs
-    return TextClassifier(**settings | ({"epochs": 1, "batch_size": 32} if quick else {}), recipe=recipe)
+    if quick:
+        settings = dict(settings, epochs=1, batch_size=32)
+    return TextClassifier(**settings, recipe=recipe)
 
 
 def _by_layer(result: Comparison, what: str, title: str) -> str:
