@@ -11,6 +11,7 @@ import minicaps
 from minicaps import MinicapsError, nn, ops
 from minicaps.cli import main
 from minicaps.nn import routers
+from minicaps.recipes import Recipe
 from minicaps.text.tokens import Tokenizer
 from minicaps.visual import explanation as explanation_module
 from minicaps.visual import viewer
@@ -24,7 +25,7 @@ def fitted(model="improved", labels=("sport", "money", "film"), texts=TEXTS, tok
     sizes = {"embedding_size": 6} | ({} if model in ("cnn", "lstm") else {"filters": 8, "dim": 4})
     sizes |= {"primary_capsules": 3, "window_capsules": 2} if model in ("zhao", "improved") else {}
     classifier = minicaps.TextClassifier(
-        model, epochs=1, architecture=sizes | options, tokenizer=tokenizer, backend="numpy"
+        model, recipe=Recipe(), epochs=1, architecture=sizes | options, tokenizer=tokenizer, backend="numpy"
     )
     classifier.fit(texts, labels, validation=(texts, labels))
     for _, layer in classifier.network_.members():

@@ -142,7 +142,7 @@ def test_zhao(backend, row, options):
 def test_improved(backend, row, head):
     model = ready_model("improved", head=head)
     parents = tower_by_hand(model, model.towers[0], TEXTS[row])
-    scores = dense(model.output, parents) if head == "dense" else [8 * plain_loops.length(v) for v in parents]
+    scores = dense(model.output, parents) if head == "dense" else [3 * plain_loops.length(v) for v in parents]
     assert_allclose(model(BATCH).data[row], scores)
 
 
