@@ -158,7 +158,10 @@ class Trainer:
             return batch
         rates = self.recipe.word_dropout * batch.lengths / (batch.lengths + SHORT_TEXT)
         draws = np.repeat(self.rng.random(len(batch.ids) // SPAN + 1), SPAN)[: len(batch.ids)]
-        return batch.keeping(draws >= np.repeat(rates, batch.lengths))
+        kept = draws >= np.repeat(rates, batch.lengths)
+        if self.model.weighs_positions:  # shorter texts would leave its far positions untrained
+            return nn.Batch(np.where(kept, batch.ids, 0), batch.offsets)  # 0 is the unknown word
+        return batch.keeping(kept)
 
     def rate_at(self, progress: float) -> float:
         """The learning rate, for progress from 0 to 1."""

@@ -1,6 +1,7 @@
 """What the models share. A model is a dataclass: its fields are its sizes, and `build` makes its layers."""
 
 from dataclasses import dataclass, fields
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,6 +23,8 @@ class Model(nn.Module):
     classes: int
     seed: int = 0
     embedding_size: int = 200
+
+    weighs_positions: ClassVar[bool] = False  # whether it has weights of its own for each place in a text
 
     def __post_init__(self) -> None:
         for field in fields(self):

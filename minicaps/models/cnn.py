@@ -18,6 +18,8 @@ class CNN(Model):
     hidden_size: int = 200
     positions: int = 100  # the dense layer has weights for this many tokens
 
+    weighs_positions = True
+
     def build(self, rng: np.random.Generator) -> None:
         self.windows = -(-self.positions // self.pool)
         self.conv = nn.Conv1d(rng, self.embedding_size, self.filters, self.ngram)

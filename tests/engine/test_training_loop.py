@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sample_inputs import BATCH, CLASSES, LABELS, WORDS, tiny_model
 
-from minicaps import MinicapsError
+from minicaps import MinicapsError, nn
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe, find_recipe
 from minicaps.training import Examples, Trainer
@@ -110,3 +110,15 @@ def test_an_unknown_recipe_lists_the_known_ones():
     assert find_recipe(BRIEF) is BRIEF
     with pytest.raises(MinicapsError, match=r"'soup'.*default.*paper"):
         find_recipe("soup")
+
+
+@pytest.mark.parametrize("name", ["cnn", "improved"])
+def test_word_dropout_takes_its_share_and_moves_no_word_of_the_cnn(name):
+    batch = nn.Batch.of([np.arange(1, 91)] * 200)
+    dropped = Trainer(tiny_model(name), Recipe(word_dropout=0.5)).drop_words(batch)
+    assert np.count_nonzero(dropped.ids) / len(batch.ids) == pytest.approx(1 - 0.5 * 90 / 100, abs=0.03)
+    assert len(dropped) == len(batch)
+    if name == "cnn":
+        assert ((dropped.ids == batch.ids) | (dropped.ids == 0)).all()
+    else:
+        assert dropped.ids.all()
