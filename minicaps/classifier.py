@@ -21,13 +21,12 @@ from minicaps.models.catalogue import build_model, describe, restore
 from minicaps.nn.routers import Function, Router
 from minicaps.probabilities import probabilities
 from minicaps.recipes import WORD2VEC_METHODS, Recipe, find_recipe
+from minicaps.text import limits
 from minicaps.text.pretraining import starting_vectors
 from minicaps.text.split import split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.training import Epoch, Examples, Trainer
-
-MAX_CLASSES = 1000
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -235,9 +234,9 @@ def _classes_of(labels: Sequence[Any]) -> list[Any]:
     if len(classes) < 2:
         found = f"every label is {classes[0]!r}" if classes else "there are no texts"
         raise MinicapsError(f"training needs at least two classes, but {found}")
-    if len(classes) > MAX_CLASSES:
+    if len(classes) > limits.CLASSES:
         raise MinicapsError(
-            f"{len(classes):,} classes are over the limit of {MAX_CLASSES:,}; are these the labels?"
+            f"{len(classes):,} classes are over the limit of {limits.CLASSES:,}; are these the labels?"
         )
     return classes
 
