@@ -5,7 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from minicaps.kernels import Array
+from minicaps.kernels import Array, backend
+from minicaps.kernels.device import as_array
 from minicaps.nn import Batch
 from minicaps.nn.embedding import nudging
 from minicaps.tensor import Tensor
@@ -31,7 +32,9 @@ def worst_nudge(vectors: Array, grad: Array, batch: Batch, size: float) -> Array
     text = np.repeat(np.arange(len(batch)), batch.lengths)
 
     def norms(x: Array) -> Array:
-        return np.asarray(np.sqrt(np.bincount(text, np.einsum("te,te->t", x, x), len(batch))))
+        squares = np.square(x, dtype=np.float64).sum(axis=1, keepdims=True)
+        sums, _ = backend().shifted_sum_backward(text[:, None], len(batch), squares)  # adds each text's rows
+        return as_array(np.sqrt(sums))
 
     scale = size * norms(vectors) / np.maximum(norms(grad), 1e-15)
-    return np.asarray(grad * scale[text, None].astype(grad.dtype))
+    return as_array(grad * scale[text].astype(grad.dtype))

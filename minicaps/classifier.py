@@ -15,7 +15,8 @@ from minicaps import nn, storage
 from minicaps.errors import MinicapsError
 from minicaps.files import PathLike
 from minicaps.inputs import as_labels, as_texts
-from minicaps.kernels import Array, backend_name, memory, use_backend
+from minicaps.kernels import Array, backend_name, check_backend, memory, use_backend
+from minicaps.kernels.device import on_cpu
 from minicaps.models import Model
 from minicaps.models.catalogue import build_model, describe, restore
 from minicaps.nn.routers import Function, Router
@@ -43,7 +44,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                    keep only this many words, by "frequency" or "chi2"
     vectors        start the embedding from word2vec on the training texts ("skip-gram" or "cbow"), or a file
     freeze_vectors do not train the embedding
-    backend        "numba" or "numpy"; by default the one in use
+    backend        "numba", "numpy" or "cupy"; by default the one in use
     """
 
     def __init__(
@@ -88,6 +89,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The epoch with the best validation accuracy is kept, also when Ctrl-C ends a later one.
         """
         recipe = self.full_recipe()
+        check_backend(self.backend or backend_name())
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise MinicapsError(f"seed must be a whole number of at least 0, got {self.seed!r}")
         texts = as_texts(X)
@@ -126,7 +128,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
 
         with self._on_backend():
-            network = self._network(recipe, vocabulary, len(classes), training)
+            with on_cpu():
+                network = self._network(recipe, vocabulary, len(classes), training)
             trainer = Trainer(network, recipe, self.seed, self.freeze_vectors)
             try:
                 trainer.fit(training, held_out, self.verbose)

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import to_host
 from minicaps.tensor import Tensor, no_grad
 
 
@@ -34,7 +35,7 @@ def gradcheck(
     if directions is not None and directions < 1:
         raise MinicapsError(f"gradcheck: directions must be at least 1, got {directions}")
     rng = np.random.default_rng(seed)
-    arrays = [np.asarray(x.data if isinstance(x, Tensor) else x, dtype=np.float64) for x in inputs]
+    arrays = [to_host(x.data if isinstance(x, Tensor) else x, np.float64) for x in inputs]
     leaves = [Tensor(array.copy(order="K"), requires_grad=True) for array in arrays]
     output = function(*leaves)
     if not isinstance(output, Tensor):
@@ -49,11 +50,11 @@ def gradcheck(
 
     def value_at(points: Sequence[Array]) -> Array:
         with no_grad():
-            return function(*(Tensor(point.copy()) for point in points)).data
+            return to_host(function(*(Tensor(point.copy()) for point in points)).data)
 
     worst = 0.0
     for number, (array, leaf) in enumerate(zip(arrays, leaves, strict=True)):
-        grad = np.zeros_like(array) if leaf.grad is None else leaf.grad
+        grad = np.zeros_like(array) if leaf.grad is None else to_host(leaf.grad)
         before, after = arrays[:number], arrays[number + 1 :]
         for place, direction, claimed in _probes(grad, directions, rng):
             ahead = value_at([*before, array + step * direction, *after])

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array
+from minicaps.kernels import Array, backend_name, use_backend
 from minicaps.kernels.arithmetic import add, matmul, times
+from minicaps.kernels.device import array_module, as_array, to_backend, to_host
 
 # Takes the gradient of an op's output. Returns one gradient for each input, or None where there is none.
 Backward: TypeAlias = Callable[[Array], Sequence[Array | None]]
@@ -41,43 +42,71 @@ def record(data: Array, inputs: Sequence[Tensor], backward: Backward) -> Tensor:
     output = Tensor(data)
     if _recording.get() and any(x.requires_grad for x in inputs):
         output.requires_grad, output.inputs, output.backward_step = True, tuple(inputs), backward
+        output.made_on = backend_name()
     return output
 
 
 class Tensor:
-    """A float32 or float64 array, and its place in the graph."""
+    """A float32 or float64 array, and its place in the graph.
+
+    `.data` and `.grad` follow the backend in use: to the GPU when read under "cupy", and back when read outside.
+    """
 
     __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to us
+    _grad: Array | None
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False) -> None:
-        self.data: Array = np.asarray(data, dtype=None if hasattr(data, "dtype") else np.float64)
-        if self.data.dtype not in (np.float32, np.float64):
-            raise MinicapsError(f"Tensor: needs float32 or float64, got {self.data.dtype} {self.data.shape}")
+        self._data = as_array(data, None if hasattr(data, "dtype") else np.float64)
+        if self.dtype not in (np.float32, np.float64):
+            raise MinicapsError(f"Tensor: needs float32 or float64, got {self.dtype} {self.shape}")
         self.requires_grad = requires_grad
-        self.grad: Array | None = None  # filled in for leaves: the tensors that no op made
+        self.grad = None  # filled in for leaves: the tensors that no op made
         self.inputs: tuple[Tensor, ...] = ()
         self.backward_step: Backward | None = None
+        self.made_on = ""  # the backend of the op that made it, on which its backward step runs too
+
+    @property
+    def data(self) -> Array:
+        self._data = data = to_backend(self._data)
+        return data
+
+    @data.setter
+    def data(self, array: Array) -> None:
+        self._data = array
+
+    @property
+    def grad(self) -> Array | None:
+        self._grad = grad = None if self._grad is None else to_backend(self._grad)
+        return grad
+
+    @grad.setter
+    def grad(self, array: Array | None) -> None:
+        self._grad = array
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled tensor opens where there is no GPU."""
+        return vars(self) | {"_data": to_host(self._data)}
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.data.shape
+        return self._data.shape
 
     @property
     def ndim(self) -> int:
-        return self.data.ndim
+        return self._data.ndim
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.data.dtype
+        return self._data.dtype
 
     def __len__(self) -> int:
-        return len(self.data)
+        return len(self._data)
 
     def __repr__(self) -> str:
-        return f"Tensor({self.data!r}{', requires_grad=True' if self.requires_grad else ''})"
+        return f"Tensor({self._data!r}{', requires_grad=True' if self.requires_grad else ''})"
 
     def item(self) -> float:
-        return float(self.data.item())
+        return float(self._data.item())
 
     def detach(self) -> Tensor:
         """The same values as a constant: no gradient flows back through it."""
@@ -91,7 +120,7 @@ class Tensor:
             raise MinicapsError("backward: this tensor was not made from any with requires_grad=True")
         if upstream is None and self.data.size != 1:
             raise MinicapsError(f"backward: a tensor of shape {self.shape} needs an upstream gradient")
-        first = np.ones_like(self.data) if upstream is None else np.asarray(upstream, dtype=self.dtype)
+        first = np.ones_like(self.data) if upstream is None else to_backend(upstream, self.dtype)
         if first.shape != self.shape:
             raise MinicapsError(f"backward: upstream has shape {first.shape}, the tensor {self.shape}")
 
@@ -99,7 +128,8 @@ class Tensor:
 
         def send(x: Tensor, grad: Array, came_from: Array) -> None:
             if x.backward_step is not None:
-                pending[x] = add(pending[x], grad) if x in pending else grad  # a reused node sums its uses
+                # A reused node sums its uses.
+                pending[x] = add(to_backend(pending[x]), grad) if x in pending else grad
             elif x.grad is not None:
                 x.grad = add(x.grad, grad)
             else:  # a leaf owns its gradient, so one that was merely passed along is copied
@@ -109,16 +139,10 @@ class Tensor:
         for node in reversed(self.graph()):
             if node.backward_step is None or node not in pending:
                 continue
-            incoming = pending.pop(node)  # each gradient is dropped once it has been used
-            grads = node.backward_step(incoming)
-            if not isinstance(grads, list | tuple) or len(grads) != len(node.inputs):
-                raise MinicapsError("backward: an op must return a list with one gradient for each input")
-            for x, grad in zip(node.inputs, grads, strict=True):
-                if grad is None or not x.requires_grad:
-                    continue
-                if grad.shape != x.shape:
-                    raise MinicapsError(f"backward: an op gave a {grad.shape} gradient to a {x.shape} input")
-                send(x, np.asarray(grad, dtype=x.dtype), incoming)
+            with use_backend(node.made_on):
+                incoming = to_backend(pending.pop(node))  # each gradient is dropped once it has been used
+                for x, grad in _checked(node.inputs, node.backward_step(incoming)):
+                    send(x, to_backend(grad, x.dtype), incoming)
 
     def graph(self) -> list[Tensor]:
         """All that this tensor was made from, each node after its inputs. A loop, so depth is no limit."""
@@ -194,7 +218,7 @@ class Tensor:
             if sliced:
                 spread[index] = grad
             else:  # an element that was picked twice gets both gradients
-                np.add.at(spread, index, grad)
+                array_module().add.at(spread, index, grad)
             return [spread]
 
         return record(picked, [self], backward)
@@ -237,9 +261,20 @@ Operand: TypeAlias = Tensor | ArrayLike
 SideGradient: TypeAlias = Callable[[Array, Array, Array], Array]  # (grad, a, b) -> gradient of a, or of b
 
 
+def _checked(inputs: Sequence[Tensor], grads: Sequence[Array | None]) -> Iterator[tuple[Tensor, Array]]:
+    """Each input that wants a gradient, with the one that a backward step gave it."""
+    if not isinstance(grads, list | tuple) or len(grads) != len(inputs):
+        raise MinicapsError("backward: an op must return a list with one gradient for each input")
+    for x, grad in zip(inputs, grads, strict=True):
+        if grad is not None and x.requires_grad:
+            if grad.shape != x.shape:
+                raise MinicapsError(f"backward: an op gave a {grad.shape} gradient to a {x.shape} input")
+            yield x, grad
+
+
 def as_tensor(value: Operand, like: Tensor) -> Tensor:
     """A number or an array becomes a constant in the precision of `like`."""
-    return value if isinstance(value, Tensor) else Tensor(np.asarray(value, dtype=like.dtype))
+    return value if isinstance(value, Tensor) else Tensor(as_array(value, like.dtype))
 
 
 def attempt(method: str, array: Array, *args: Any, **options: Any) -> Any:
@@ -281,4 +316,4 @@ def unbroadcast(grad: Array, shape: tuple[int, ...]) -> Array:
         return grad
     aligned = (1,) * (grad.ndim - len(shape)) + shape
     copied = tuple(axis for axis, size in enumerate(aligned) if size == 1)
-    return np.asarray(grad.sum(copied)).reshape(shape)
+    return as_array(grad.sum(copied)).reshape(shape)

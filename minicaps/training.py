@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from tqdm import tqdm
@@ -15,6 +15,7 @@ from minicaps import nn, ops
 from minicaps.adversarial import with_adversary
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import to_backend, using_gpu
 from minicaps.models import Model
 from minicaps.models.base import no_dropout
 from minicaps.probabilities import fit_temperature
@@ -108,15 +109,18 @@ class Trainer:
         self, training: Examples, validation: Examples, progress: list[float], tick: Callable[[], object]
     ) -> Epoch:
         count, started = len(training.labels), time.perf_counter()
-        loss_sum, right_sum = 0.0, 0
+        results = []
         for now, rows in zip(
             progress, np.array_split(self.rng.permutation(count), len(progress)), strict=True
         ):
             self.optimiser.rate, self.adversarial = self.rate_at(now), self.adversarial_at(now)
             batch, labels = training.batch(rows)
-            loss, right = self.step(self.drop_words(batch), labels)
-            loss_sum, right_sum = loss_sum + loss * len(rows), right_sum + right
+            results.append((*self.step(self.drop_words(batch), labels), len(rows)))
             tick()
+        loss_sum, right_sum = 0.0, 0
+        for step, (loss, right, size) in enumerate(results, self.optimiser.steps - len(results) + 1):
+            self._check_loss(step, loss)  # on a GPU, the epoch's first wait
+            loss_sum, right_sum = loss_sum + float(loss) * size, right_sum + int(right)
         seconds = time.perf_counter() - started
         if not all(np.isfinite(weight.data).all() for weight in self.optimiser.parameters):
             self._stop(self.optimiser.steps, "a weight is not finite")
@@ -125,11 +129,14 @@ class Trainer:
         )
 
     def step(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
-        """One update. Returns the batch's mean loss, and how many texts were classified rightly."""
+        """One update. Returns the batch's mean loss, and how many texts were classified rightly.
+
+        On a GPU the step is only queued, and both are arrays of one number there: `float()` waits for it.
+        """
         self.optimiser.zero_grad()
         loss, right = self.backward(batch, labels)
-        if not math.isfinite(loss):
-            self._stop(self.optimiser.steps + 1, f"the loss is {loss}")
+        if not using_gpu():
+            self._check_loss(self.optimiser.steps + 1, loss)
         self.optimiser.step()
         return loss, right
 
@@ -146,11 +153,12 @@ class Trainer:
             total, right = total + loss, right + hits
         return total, right
 
-    def _pass(self, batch: nn.Batch, labels: Array, share: float) -> tuple[float, int]:
+    def _pass(self, batch: nn.Batch, labels: Array, share: float) -> tuple[Any, Any]:
         scores = self.model(batch, self.dropout)
         loss = self.model.loss(scores, labels, self.recipe.label_smoothing) * share
         loss.backward()
-        return loss.item(), int((scores.data.argmax(axis=1) == labels).sum())
+        right = (scores.data.argmax(axis=1) == to_backend(labels)).sum()
+        return (loss.data, right) if using_gpu() else (loss.item(), int(right))
 
     def drop_words(self, batch: nn.Batch) -> nn.Batch:
         """Leave words out, so that no text is learned by its rarest word. A short text has fewer to spare."""
@@ -186,6 +194,10 @@ class Trainer:
         return float(
             np.mean(self.model.scores(nn.Batch.of(examples.texts)).argmax(axis=1) == examples.labels)
         )
+
+    def _check_loss(self, step: int, loss: float) -> None:
+        if not math.isfinite(loss := float(loss)):
+            self._stop(step, f"the loss is {loss}")
 
     def _stop(self, step: int, cause: str) -> NoReturn:
         raise MinicapsError(

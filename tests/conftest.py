@@ -1,10 +1,15 @@
 """What every test shares: repeatable Hypothesis runs, and a fixture that visits each backend."""
 
+import shutil
+import sys
+from functools import cache
+
 import pytest
+import simulated_gpu
 from hypothesis import HealthCheck, settings
 
-from minicaps import use_backend
-from minicaps.kernels import BACKENDS
+from minicaps import MinicapsError, use_backend
+from minicaps.kernels import BACKENDS, check_backend, device
 
 settings.register_profile(
     "minicaps",
@@ -16,9 +21,36 @@ settings.register_profile(
 )
 settings.load_profile("minicaps")
 
+SIMULATED = "simulated-gpu"
 
-@pytest.fixture(params=list(BACKENDS))
-def backend(request):
+
+@cache
+def why_no_gpu():
+    try:
+        check_backend("cupy")
+    except MinicapsError as error:
+        return str(error)
+    return None
+
+
+def visit(name, monkeypatch):
+    if name == "cupy" and why_no_gpu():
+        pytest.skip(why_no_gpu())
+    if name == SIMULATED:
+        if not why_no_gpu() or sys.platform != "linux" or not shutil.which("g++"):
+            pytest.skip("the simulation is for Linux with g++ and no GPU")
+        monkeypatch.setattr(device, "import_module", lambda name: simulated_gpu)
+        name = "cupy"
+    with use_backend(name):
+        yield name
+
+
+@pytest.fixture(params=[*BACKENDS, SIMULATED])
+def backend(request, monkeypatch):
     """The test runs once on each backend."""
-    with use_backend(request.param):
-        yield request.param
+    yield from visit(request.param, monkeypatch)
+
+
+@pytest.fixture(params=["cupy", SIMULATED])
+def gpu(request, monkeypatch):
+    yield from visit(request.param, monkeypatch)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from minicaps.errors import MinicapsError
+from minicaps.kernels import check_backend
 
 COMMANDS = {
     "train": "train a model on a file, a folder or a named corpus, and test it",
@@ -40,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
 
     try:
+        if "backend" in args:  # before any file is read
+            check_backend(args.backend)
         status = int(args.run(args) or 0)
         sys.stdout.flush()
         return status

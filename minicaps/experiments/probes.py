@@ -8,6 +8,7 @@ import numpy as np
 
 from minicaps import nn
 from minicaps.classifier import TextClassifier
+from minicaps.kernels.device import to_host
 from minicaps.tensor import Tensor
 
 
@@ -41,7 +42,7 @@ def coupling_entropies(model: TextClassifier, texts: Sequence[str]) -> dict[str,
             votes = layer.votes(x, batch)
             if votes.shape[2] > 1:
                 last = nn.routers.trace(votes, layer.routing.iterations, _constant(layer))[-1]
-                real = votes.data.any(axis=(2, 3))  # not padding
+                real = to_host(votes.data.any(axis=(2, 3)))  # not padding
                 entropies[names[layer]].append(last.entropy[real] / math.log(votes.shape[2]))
 
     with nn.watching(measure):

@@ -1,4 +1,4 @@
-"""NumPy's own arithmetic, a piece on each thread. Matrix products stay with BLAS."""
+"""NumPy's own arithmetic, a piece on each thread. Matrix products stay with BLAS, or cuBLAS on a GPU."""
 
 import operator
 from functools import partial, reduce
@@ -6,12 +6,13 @@ from functools import partial, reduce
 import numpy as np
 
 from minicaps.kernels import Array, memory, threads
+from minicaps.kernels.device import as_array, is_on_gpu
 
 
 def matmul(a: Array, b: Array) -> Array:
     """a @ b. A plain [M, K] @ [K, N] is cut along its longest axis, which repeats the least work."""
-    if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0] or not threads.blas_libraries():
-        return np.asarray(a @ b)
+    if is_on_gpu(a) or a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[0] or not threads.blas_libraries():
+        return as_array(a @ b)
     (rows, depth), columns = a.shape, b.shape[1]
     work = rows * depth * columns / threads.MULTIPLY_ADDS_PER_ELEMENT
 
@@ -31,8 +32,8 @@ def matmul(a: Array, b: Array) -> Array:
 
 
 def _on_threads(ufunc: np.ufunc, a: Array, b: Array) -> Array:
-    if max(a.size, b.size) < 2 * threads.MIN_WORK:
-        return np.asarray(ufunc(a, b))
+    if is_on_gpu(a) or max(a.size, b.size) < 2 * threads.MIN_WORK:
+        return as_array(ufunc(a, b))
     a, b = np.broadcast_arrays(a, b)
     out = memory.empty(a.shape, np.result_type(a, b))
     threads.run_slices(lambda part: ufunc(a[part], b[part], out=out[part]), len(out), out.size)

@@ -8,6 +8,7 @@ import numpy as np
 from minicaps import nn, ops
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import to_host
 from minicaps.nn.routers import ROUTERS, Function, Router
 from minicaps.ops.checks import check_count
 from minicaps.tensor import Tensor, no_grad
@@ -50,10 +51,10 @@ class Model(nn.Module):
         return 2**16
 
     def scores(self, batch: nn.Batch) -> Array:
-        """Scores for any number of texts, with no graph."""
+        """Scores for any number of texts, with no graph, on the host."""
         with no_grad():
             pieces = [self(piece).data for _, piece in batch.pieces(min(self.tokens_per_pass, 2**14))]
-        return np.concatenate(pieces) if pieces else np.zeros((0, self.classes), np.float32)
+        return to_host(np.concatenate(pieces)) if pieces else np.zeros((0, self.classes), np.float32)
 
 
 @dataclass(eq=False)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from minicaps.kernels.device import to_host
 from minicaps.nn.batch import Batch
 from minicaps.nn.capsules import CapsuleLayer, watching
 from minicaps.tensor import Tensor, no_grad
@@ -17,7 +18,7 @@ def calibrate(model: Callable[[Batch], Tensor], sample: Batch, target: float = 0
     """Scale each capsule layer's weights, in turn, so that its capsules reach the squash at RMS length `target`."""
 
     def rescale(layer: CapsuleLayer, x: Tensor, batch: Batch) -> None:
-        lengths = layer.lengths_before_squash(x, batch)
+        lengths = to_host(layer.lengths_before_squash(x, batch))
         if lengths.any():  # empty texts give zero capsules, which do not count
             layer.weight.data *= target / np.sqrt(np.mean(np.square(lengths[lengths > 0], dtype=np.float64)))
 

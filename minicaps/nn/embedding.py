@@ -9,6 +9,7 @@ import numpy as np
 from minicaps import ops
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import array_module, to_backend
 from minicaps.nn.module import Module
 from minicaps.ops.checks import check_indices
 from minicaps.tensor import Tensor, record
@@ -36,16 +37,17 @@ class Table(Tensor):
             self.row_gradients.append((rows, grad))
             return [None]
 
-        return record(self.data.take(rows, axis=0), [self], backward)
+        return record(self.data.take(to_backend(rows), axis=0), [self], backward)
 
     def touched(self) -> tuple[Array, Array]:
         """The distinct rows that have a gradient, and that gradient."""
         if len(self.row_gradients) == 1:
-            return self.row_gradients[0]
+            rows, grad = self.row_gradients[0]
+            return rows, to_backend(grad)
         rows = np.unique(np.concatenate([some for some, _ in self.row_gradients]))
-        total = np.zeros((len(rows), self.shape[1]), self.dtype)
+        total = array_module().zeros((len(rows), self.shape[1]), self.dtype)
         for some, grad in self.row_gradients:
-            total[np.searchsorted(rows, some)] += grad
+            total[np.searchsorted(rows, some)] += to_backend(grad)
         return rows, total
 
     @property

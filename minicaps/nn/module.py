@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import to_host
 from minicaps.tensor import Tensor
 
 
@@ -38,8 +39,8 @@ class Module:
         return {name: member for name, member in self.members() if isinstance(member, Tensor)}
 
     def weights(self) -> dict[str, Array]:
-        """A copy of every parameter's values."""
-        return {name: tensor.data.copy() for name, tensor in self.parameters().items()}
+        """A copy of every parameter's values, on the host."""
+        return {name: to_host(tensor.data).copy() for name, tensor in self.parameters().items()}
 
     def set_weights(self, weights: Mapping[str, Array]) -> None:
         parameters = self.parameters()
@@ -47,7 +48,7 @@ class Module:
         if wanted != given:
             raise MinicapsError(f"the weights do not fit the model: they differ in {min(wanted ^ given)[0]}")
         for name, tensor in parameters.items():
-            tensor.data = np.array(weights[name], dtype=tensor.dtype, order="C")
+            tensor.data = np.array(to_host(weights[name]), dtype=tensor.dtype, order="C")
 
     def astype(self, dtype: DTypeLike) -> Self:
         """Change the precision, in place. Modules start in float32."""

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import backend
+from minicaps.kernels import Array, backend
+from minicaps.kernels.device import is_on_gpu
 from minicaps.nn.embedding import Table
 from minicaps.tensor import Tensor
 
@@ -34,8 +35,11 @@ class Adam:
         self.table_boost, self.table_eps = table_boost, eps if table_eps is None else table_eps
         self.rate, self.beta1, self.beta2, self.eps = rate, beta1, beta2, eps
         self.steps = 0
-        self.square = {p: np.zeros(p.shape, p.dtype) for p in self.parameters}
-        self.mean = {p: np.zeros(p.shape, p.dtype) for p in self.parameters if not isinstance(p, Table)}
+        # Tensors, so that they follow the backend as the weights do
+        self.square = {p: Tensor(np.zeros(p.shape, p.dtype)) for p in self.parameters}
+        self.mean = {
+            p: Tensor(np.zeros(p.shape, p.dtype)) for p in self.parameters if not isinstance(p, Table)
+        }
         self.last_touched = {p: np.zeros(len(p), np.int64) for p in self.parameters if isinstance(p, Table)}
 
     def zero_grad(self) -> None:
@@ -51,8 +55,7 @@ class Adam:
         kernels, root = backend(), math.sqrt(self.bias(self.beta2))
         rate = self.rate * root
         for p in self.parameters:
-            square = self.square[p]
-            p.data = np.require(p.data, requirements=["C", "W"])  # the kernels write in place
+            p.data, square = _writable(p.data), self.square[p].data
             if isinstance(p, Table):
                 if p.row_gradients:
                     rows, grad = p.touched()
@@ -64,7 +67,7 @@ class Adam:
             elif p.grad is not None:
                 _check_fit(p, square, p.grad.shape)
                 dense = rate / self.bias(self.beta1), self.beta1, self.beta2, self.eps * root
-                kernels.adam_step(p.data, p.grad, self.mean[p], square, *dense)
+                kernels.adam_step(p.data, p.grad, self.mean[p].data, square, *dense)
 
 
 class RMSprop(Adam):
@@ -79,7 +82,12 @@ class RMSprop(Adam):
         return 1.0
 
 
-def _check_fit(p: Tensor, state: np.ndarray, grad_shape: tuple[int, ...]) -> None:
+def _writable(x: Array) -> Array:
+    """The kernels write in place, in C order."""
+    return x if x.flags.c_contiguous and (is_on_gpu(x) or x.flags.writeable) else x.copy()
+
+
+def _check_fit(p: Tensor, state: Array, grad_shape: tuple[int, ...]) -> None:
     if not p.shape == state.shape == grad_shape:
         raise MinicapsError(
             f"optimiser: a weight of shape {state.shape} is now {p.shape}, its gradient {grad_shape}"

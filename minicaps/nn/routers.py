@@ -14,6 +14,7 @@ import numpy as np
 
 from minicaps import ops
 from minicaps.kernels import Array
+from minicaps.kernels.device import to_host
 from minicaps.ops.checks import check_count, check_shapes
 from minicaps.tensor import Tensor, no_grad
 
@@ -102,7 +103,7 @@ def unshared_votes(children: Tensor, weight: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Iteration:
-    """What one iteration of routing held, as plain arrays."""
+    """What one iteration of routing held, as NumPy arrays."""
 
     logits: Array  # [N, I, J]
     couplings: Array  # [N, I, J]
@@ -119,4 +120,4 @@ def trace(votes: Tensor | Array, iterations: int = 3, squash_constant: float = 1
     votes = votes if isinstance(votes, Tensor) else Tensor(votes)
     with no_grad():
         run = steps(votes, iterations, partial(ops.squash, constant=squash_constant))
-        return [Iteration(b.data, c.data, v.data) for b, c, v in run]
+        return [Iteration(*(to_host(x.data) for x in b_c_v)) for b_c_v in run]

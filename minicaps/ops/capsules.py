@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
+from minicaps.kernels.device import as_array
 from minicaps.kernels.reference.squash import length as exact_length
 from minicaps.ops.checks import check_count, check_ranges, check_shapes, check_tensors
 from minicaps.tensor import Tensor, as_tensor, record
@@ -20,10 +21,15 @@ def _check_capsules(op: str, x: Tensor) -> None:
 
 def _check_constant(op: str, constant: float | Tensor, like: Tensor) -> Tensor:
     k = as_tensor(constant, like)
-    if k.data.size != 1 or not 0 < k.item() < math.inf:
-        given = k.item() if k.data.size == 1 else f"shape {k.shape}"
+    single = math.prod(k.shape) == 1
+    if not single or not 0 < k.item() < math.inf:
+        given = k.item() if single else f"shape {k.shape}"
         raise MinicapsError(f"{op}: the squash constant must be one positive number, got {given}")
     return k
+
+
+def _constant_gradient(k: Tensor, terms: float | Array) -> Array | None:
+    return as_array(terms).sum().reshape(k.shape) if k.requires_grad else None
 
 
 def length(x: Tensor) -> Tensor:
@@ -39,9 +45,9 @@ def squash(x: Tensor, constant: float | Tensor = 1.0) -> Tensor:
     learned = _check_constant("squash", constant, x)
     kernels, s, k = backend(), x.data, learned.item()
 
-    def backward(grad: Array) -> list[Array]:
+    def backward(grad: Array) -> list[Array | None]:
         ds, dk = kernels.squash_backward(s, k, grad)
-        return [ds, np.full(learned.shape, dk)]
+        return [ds, _constant_gradient(learned, dk)]
 
     return record(kernels.squash(s, k), [x, learned], backward)
 
@@ -54,9 +60,9 @@ def dynamic_routing(votes: Tensor, iterations: int = 3, squash_constant: float |
     kernels, u_hat, k = backend(), votes.data, learned.item()
     parents, history = kernels.dynamic_routing(u_hat, iterations, k)
 
-    def backward(grad: Array) -> list[Array]:
+    def backward(grad: Array) -> list[Array | None]:
         dvotes, dk = kernels.dynamic_routing_backward(u_hat, k, history, grad)
-        return [dvotes, np.full(learned.shape, dk)]
+        return [dvotes, _constant_gradient(learned, dk)]
 
     return record(parents, [votes, learned], backward)
 
@@ -85,8 +91,8 @@ def route(
     kernels, u, w, k = backend(), children.data, weight.data, learned.item()
     parents, history = kernels.route(u, w, spans, iterations, k)
 
-    def backward(grad: Array) -> list[Array]:
+    def backward(grad: Array) -> list[Array | None]:
         du, dw, dk = kernels.route_backward(u, w, spans, k, history, grad)
-        return [du, dw, np.full(learned.shape, dk)]
+        return [du, dw, _constant_gradient(learned, dk)]
 
     return record(parents, [children, weight, learned], backward)

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import to_host
 from minicaps.tensor import Tensor
 
 
@@ -37,8 +38,8 @@ def check_count(op: str, name: str, value: int) -> int:
 
 
 def check_indices(op: str, name: str, values: ArrayLike, limit: int, ndim: int | None = 1) -> Array:
-    """A private int64 copy of whole numbers from 0 to limit − 1."""
-    array = np.asarray(values)
+    """A private int64 copy, on the host, of whole numbers from 0 to limit − 1."""
+    array = to_host(values)
     if (array.size and array.dtype.kind not in "iu") or ndim not in (None, array.ndim):
         wanted = "integers" if ndim is None else f"a {ndim}-D array of integers"
         raise MinicapsError(f"{op}: {name} must be {wanted}, got {array.dtype} {array.shape}")

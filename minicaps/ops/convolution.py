@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
 from minicaps.kernels.arithmetic import matmul
+from minicaps.kernels.device import using_gpu
 from minicaps.kernels.reference.conv1d import rows_under
 from minicaps.ops.checks import check_count, check_packing, check_shapes
 from minicaps.tensor import Tensor, record
@@ -59,7 +60,7 @@ def conv1d(
 
     rows = x.reshape(-1, features) if x.ndim == 3 else x
     wide = min(features, filters, len(windows)) >= WIDE and len(windows) >= 0.9 * len(rows)
-    if words is not None or wide:
+    if words is not None or wide or using_gpu():
         y = _multiply_then_sum(rows, weight, bias, rows_under(windows, width), words)
     else:
         y = _window_by_window(rows, weight, bias, windows)

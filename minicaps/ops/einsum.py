@@ -6,6 +6,7 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.device import as_array
 from minicaps.ops.checks import check_tensors
 from minicaps.tensor import Tensor, record, unbroadcast
 
@@ -35,7 +36,9 @@ def einsum(subscripts: str, *operands: Tensor) -> Tensor:
         shared = "".join(axis for axis in inputs[n] if axis in "".join(others))
         partial = _contract(f"{','.join(others)}->{shared}", [grad, *arrays[:n], *arrays[n + 1 :]])
         # An axis that only this operand has was summed away, so the gradient is the same all along it.
-        partial = np.expand_dims(partial, [at for at, axis in enumerate(inputs[n]) if axis not in shared])
+        partial = np.expand_dims(
+            partial, tuple(at for at, axis in enumerate(inputs[n]) if axis not in shared)
+        )
         full = np.broadcast_shapes(partial.shape, arrays[n].shape)
         return unbroadcast(
             partial if partial.shape == full else np.broadcast_to(partial, full).copy(), arrays[n].shape
@@ -51,7 +54,7 @@ def einsum(subscripts: str, *operands: Tensor) -> Tensor:
 def _contract(subscripts: str, arrays: list[Array]) -> Array:
     # `optimize` hands the work to BLAS. That pays unless one operand already has every axis.
     axes = set(subscripts) & set(ascii_letters)
-    return np.asarray(np.einsum(subscripts, *arrays, optimize=len(axes) > max(x.ndim for x in arrays)))
+    return as_array(np.einsum(subscripts, *arrays, optimize=len(axes) > max(x.ndim for x in arrays)))
 
 
 def _without_dots(terms: list[str], arrays: list[Array]) -> list[str]:

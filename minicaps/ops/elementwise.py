@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import backend
+from minicaps.kernels.device import to_backend
 from minicaps.ops.checks import check_tensors
 from minicaps.tensor import Operand, Tensor, broadcast_op, record
 
@@ -71,7 +72,7 @@ def maximum(x: Tensor, y: Operand) -> Tensor:
 def where(condition: ArrayLike, x: Tensor, y: Operand) -> Tensor:
     """x where the condition holds, and y elsewhere."""
     check_tensors("where", x)
-    mask = np.array(condition, dtype=bool)
+    mask = to_backend(condition, bool).copy()
     return broadcast_op(
         f"where, with a condition {mask.shape}",
         x,

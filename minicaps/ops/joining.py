@@ -17,8 +17,8 @@ def concatenate(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
         joined = np.concatenate([x.data for x in tensors], axis)
     except ValueError:
         raise MinicapsError(f"concatenate: cannot join {[x.shape for x in tensors]} on axis {axis}") from None
-    cuts = np.cumsum([x.shape[axis] for x in tensors])[:-1]
-    return record(joined, tensors, lambda grad: np.split(grad, cuts, axis))
+    cuts = np.cumsum([x.shape[axis] for x in tensors])[:-1].tolist()
+    return record(joined, tensors, lambda grad: np.split(grad, cuts, axis % joined.ndim))
 
 
 def stack(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:

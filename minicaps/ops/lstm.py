@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend, memory, threads
 from minicaps.kernels.arithmetic import matmul
+from minicaps.kernels.device import array_module, to_backend, using_gpu
 from minicaps.ops.checks import check_packing, check_shapes
 from minicaps.tensor import Tensor, record
 
@@ -44,59 +45,65 @@ def lstm(
 
 
 class _Schedule:
-    """One thread's texts, longest first. Those still running at any time are then the first few."""
+    """One thread's texts, longest first. Those still running at any time are then the first few.
 
-    def __init__(self, texts: Array, offsets: Array, first_row: int) -> None:
+    Their tokens get the rows from `first_row` on, in the order of time. Rows from `zero_row` on are zero states.
+    """
+
+    def __init__(self, texts: Array, offsets: Array, first_row: int, zero_row: int) -> None:
         lengths = np.diff(offsets)[texts]
         time, rank = np.nonzero(np.arange(lengths.max(initial=0))[:, None] < lengths)
-        bounds = first_row + np.concatenate([[0], np.cumsum(np.bincount(time))])
-        self.texts = texts
-        self.tokens = offsets[texts][rank] + time  # in the order of time
-        self.steps = [(end - start, slice(start, end)) for start, end in pairwise(bounds.tolist())]
+        running = np.bincount(time)
+        starts = np.concatenate([[zero_row], first_row + np.cumsum(running) - running])  # after 0, 1, … words
+        self.texts, self.tokens = texts, offsets[texts][rank] + time
+        self.rows_before, self.last_rows = starts[time] + rank, starts[lengths] + np.arange(len(texts))
+        self.steps = [
+            (count, slice(before, before + count), slice(now, now + count))
+            for count, (before, now) in zip(running.tolist(), pairwise(starts.tolist()), strict=True)
+        ]
 
 
 def _recur(inputs: Tensor, weight: Tensor, offsets: Array, index: Array) -> Tensor:
-    kernels, w, (size, gate_size), dtype = backend(), weight.data, weight.shape, weight.dtype
-    longest_first = np.argsort(-np.diff(offsets), kind="stable")
-    parts = threads.part_count(
-        len(longest_first) // 8, len(index) * w.size / threads.MULTIPLY_ADDS_PER_ELEMENT
+    kernels, x, w, (size, gate_size) = backend(), inputs.data, weight.data, weight.shape
+    tokens, longest_first = len(index), np.argsort(-np.diff(offsets), kind="stable")
+    work = tokens * w.size / threads.MULTIPLY_ADDS_PER_ELEMENT
+    parts, empty = (
+        (1, array_module().empty)
+        if using_gpu()
+        else (threads.part_count(len(longest_first) // 8, work), memory.empty)
     )
     schedules: list[_Schedule] = []
     for part in range(parts):
-        schedules.append(
-            _Schedule(longest_first[part::parts], offsets, sum(len(s.tokens) for s in schedules))
-        )
+        first_row = sum(len(schedule.tokens) for schedule in schedules)
+        schedules.append(_Schedule(longest_first[part::parts], offsets, first_row, tokens))
     words = index[np.concatenate([schedule.tokens for schedule in schedules])]
+    words_for_kernel = to_backend(words)
 
-    # One row a token, in the schedules' order
-    gates = memory.empty((len(words), gate_size), dtype)
-    h_before, c_before, c_after = (memory.empty((len(words), size), dtype) for _ in range(3))
-    last_states = memory.empty((len(longest_first), size), dtype)
+    gates, last_states = empty((tokens, gate_size), w.dtype), empty((len(longest_first), size), w.dtype)
+    h, c = (empty((tokens + len(longest_first), size), w.dtype) for _ in range(2))  # after each token
+    h[tokens:] = c[tokens:] = 0
 
     def run_forward(schedule: _Schedule) -> None:
-        h = np.zeros((len(schedule.texts), size), dtype)
-        c = np.zeros_like(h)
-        for running, rows in schedule.steps:
-            h_before[rows], c_before[rows] = h[:running], c[:running]
-            np.matmul(h[:running], w, out=gates[rows])
-            c = c_after[rows]
-            kernels.lstm_step(gates[rows], inputs.data, words[rows], c_before[rows], c, h[:running])
-        last_states[schedule.texts] = h
+        for _, before, now in schedule.steps:
+            np.matmul(h[before], w, out=gates[now])
+            kernels.lstm_step(gates[now], x, words_for_kernel[now], c[before], c[now], h[now])
+        last_states[schedule.texts] = h[schedule.last_rows]
 
     def backward(grad: Array) -> list[Array]:
-        dgates, w_transposed = memory.empty(gates.shape, gates.dtype), w.T.copy()
+        dgates, w_transposed = empty(gates.shape, w.dtype), w.T.copy()
 
         def run_backward(schedule: _Schedule) -> None:
-            dh = np.ascontiguousarray(grad[schedule.texts])
+            dh = grad[schedule.texts].copy()  # in C order, whatever the gradient's
             dc = np.zeros_like(dh)
-            for running, rows in reversed(schedule.steps):
-                saved = gates[rows], c_before[rows], c_after[rows]
-                kernels.lstm_step_backward(*saved, dh[:running], dc[:running], dgates[rows])
-                np.matmul(dgates[rows], w_transposed, out=dh[:running])
+            for running, before, now in reversed(schedule.steps):
+                saved = gates[now], c[before], c[now]
+                kernels.lstm_step_backward(*saved, dh[:running], dc[:running], dgates[now])
+                np.matmul(dgates[now], w_transposed, out=dh[:running])
 
         with threads.one_blas_thread():
             threads.run(run_backward, schedules)
-        dinputs, _ = kernels.shifted_sum_backward(words[:, None], len(inputs), dgates)
+        dinputs, _ = kernels.shifted_sum_backward(words[:, None], len(x), dgates)
+        h_before = h[np.concatenate([schedule.rows_before for schedule in schedules])]
         return [dinputs, matmul(h_before.T, dgates)]
 
     with threads.one_blas_thread():

@@ -1,7 +1,5 @@
 """Softmax and its logarithm."""
 
-import numpy as np
-
 from minicaps.errors import MinicapsError
 from minicaps.kernels.reference import softmax as kernel
 from minicaps.ops.checks import check_tensors
@@ -23,6 +21,5 @@ def softmax(x: Tensor, axis: int = -1) -> Tensor:
 def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """x − log Σ e^x, which stays finite where softmax itself rounds to 0."""
     _check_axis("log_softmax", x, axis)
-    shifted = x.data - x.data.max(axis, keepdims=True)
-    y = shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
-    return record(y, [x], lambda grad: [grad - np.exp(y) * grad.sum(axis, keepdims=True)])
+    y = kernel.log_softmax(x.data, axis)
+    return record(y, [x], lambda grad: [kernel.log_softmax_backward(y, grad, axis)])

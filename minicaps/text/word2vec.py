@@ -11,6 +11,7 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend, memory
+from minicaps.kernels.device import on_cpu
 from minicaps.kernels.threads import run, thread_count
 from minicaps.nn import Batch
 from minicaps.ops.checks import check_count, check_indices
@@ -59,7 +60,8 @@ def train_word2vec(
         return np.array(inputs)
     counts = np.bincount(check_indices("word2vec", "texts", np.concatenate(texts), words), minlength=words)
     chances, noise = keeping_chances(counts, subsample), noise_table(counts)
-    steps, threads = backend().word2vec_steps, min(threads, thread_count())
+    with on_cpu():  # each window's step needs the one before
+        steps, threads = backend().word2vec_steps, min(threads, thread_count())
 
     def learn(corpus: Batch, epoch: int, centres: Array) -> None:
         draws = np.random.default_rng([seed, epoch, centres[0], 1])

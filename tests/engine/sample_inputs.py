@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from minicaps import Tensor, models, nn
+from minicaps.kernels.device import to_backend, to_host
 
 rngs = st.integers(0, 2**16).map(np.random.default_rng)
 small = st.integers(1, 4)
@@ -42,7 +43,7 @@ def forward_and_backward(function, *arrays):
     leaves = [Tensor(array, requires_grad=True) for array in arrays]
     output = function(*leaves)
     output.backward(np.random.default_rng(0).standard_normal(output.shape))
-    return [output.data, *(leaf.grad for leaf in leaves)]
+    return [to_host(array) for array in (output.data, *(leaf.grad for leaf in leaves))]
 
 
 # Small models, each axis with a size of its own
@@ -72,6 +73,6 @@ def ready_model(name, **options):
     model.embedding.table.data *= 20
     for path, tensor in model.parameters().items():
         if path.endswith("bias"):
-            tensor.data += rng.uniform(0.01, 0.1, tensor.shape)
+            tensor.data += to_backend(rng.uniform(0.01, 0.1, tensor.shape))
     nn.calibrate(model, BATCH)
     return model

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from comparing_arrays import assert_allclose, assert_array_equal
 
 from minicaps import Tensor, ops, use_backend
 

@@ -3,9 +3,9 @@
 import numpy as np
 import plain_loops
 import pytest
+from comparing_arrays import assert_allclose
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 from sample_inputs import (
     any_ranges,
     around_16,
@@ -108,7 +108,7 @@ def test_route_is_dynamic_routing_without_the_votes(backend, B, I, J, D, O):
 def test_agreeing_votes_win(backend):
     east, north, south = [1.0, 0.0], [0.0, 1.0], [0.0, -1.0]
     votes = Tensor([[[east, north], [east, south], [east, north]]])  # all agree on parent 0
-    lengths = np.array([ops.length(ops.dynamic_routing(votes, n)).data[0] for n in (1, 2, 3)])
+    lengths = np.array([ops.length(ops.dynamic_routing(votes, n)).data[0].tolist() for n in (1, 2, 3)])
     assert (np.diff(lengths[:, 0]) > 0).all()
     assert (np.diff(lengths[:, 1]) < 0).all()
 

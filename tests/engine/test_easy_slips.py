@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from comparing_arrays import assert_allclose
 from sample_inputs import BATCH, LABELS, TEXTS, capsules, forward_and_backward, ready_model, tiny_model
 
 from minicaps import MinicapsError, Tensor, nn, ops

@@ -4,64 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
+from comparing_arrays import assert_allclose, assert_array_equal
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from large_cases import LARGE, assert_close, in_float64, inputs_and_reference
 from sample_inputs import any_ranges, capsules, forward_and_backward, offsets_of, rngs
 
 from minicaps import Tensor, nn, ops, use_backend
-from minicaps.kernels import BACKENDS, threads
-
-pytestmark = pytest.mark.parametrize("fused", [name for name in BACKENDS if name != "numpy"])
-
-rng = np.random.default_rng(0)
-BATCH = nn.Batch(rng.integers(0, 300, 2000), np.sort([0, *rng.integers(0, 2000, 99), 2000]))
-PACKING = {"offsets": BATCH.offsets, "index": BATCH.ids}
-SHUFFLED = rng.permutation(BATCH.windows(5))
-
-# name: (function, the shapes of its inputs). Each is enough work to be split over threads.
-LARGE = {
-    "+ and *": (lambda a, b: a * b + a, [(1201, 301), (301,)]),
-    "@ by rows": (lambda a, b: a @ b, [(701, 130), (130, 150)]),
-    "@ by columns": (lambda a, b: a @ b, [(150, 130), (130, 701)]),
-    "@ by depth": (lambda a, b: a @ b, [(150, 701), (701, 130)]),
-    "relu": (ops.relu, [(2001, 250)]),
-    "dropout": (lambda x: ops.dropout(x, 0.3, np.random.default_rng(0)), [(2001, 250)]),
-    "embedding": (lambda table: ops.embedding(table, BATCH.ids), [(300, 250)]),
-    "conv1d": (lambda *x: ops.conv1d(*x, "same", **PACKING), [(300, 40), (3, 40, 130), (130,)]),
-    "max_pool": (lambda x: ops.max_pool(x, ranges=BATCH.windows(3)), [(2000, 70)]),
-    "max_pool, shuffled": (lambda x: ops.max_pool(x, ranges=SHUFFLED), [(2000, 70)]),
-    "lstm": (lambda *x: ops.lstm(*x, **PACKING), [(300, 20), (20, 200), (50, 200), (200,)]),
-    "squash": (ops.squash, [(2001, 8, 17), ()]),
-    "dynamic_routing": (lambda u, k: ops.dynamic_routing(u, 3, k), [(23, 70, 5, 17), ()]),
-    "route, windows": (lambda u, w: ops.route(u, w, ranges=2 * BATCH.windows(3)), [(4000, 16), (6, 16, 16)]),
-    "route, shuffled": (lambda u, w: ops.route(u, w, ranges=SHUFFLED), [(2000, 17), (5, 17, 3)]),
-    "route, texts": (
-        lambda u, w, k: ops.route(u, w, 3, k, ranges=BATCH.ranges),
-        [(2000, 70), (11, 70, 16), ()],
-    ),
-}
-
-
-def assert_close(results, references, tolerance=2e-5):
-    """Each array is within `tolerance` of the reference, as a share of its largest value."""
-    for result, reference in zip(results, references, strict=True):
-        assert result.dtype == np.float32
-        assert_allclose(result, reference, rtol=0, atol=tolerance * np.abs(reference).max(initial=0))
-
-
-def in_float64(function, arrays):
-    with use_backend("numpy"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(threads, "thread_count", lambda: 1)
-        return forward_and_backward(function, *(array.astype(np.float64) for array in arrays))
-
-
-@cache
-def inputs_and_reference(name):
-    function, shapes = LARGE[name]
-    rng = np.random.default_rng(1)
-    arrays = [(capsules(rng, *shape) if shape else np.array(0.5)).astype(np.float32) for shape in shapes]
-    return arrays, in_float64(function, arrays)
+from minicaps.kernels import threads
 
 
 @pytest.fixture
@@ -82,12 +32,12 @@ def use_threads(monkeypatch):
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
 @pytest.mark.parametrize("name", LARGE)
-def test_large_inputs_on_any_number_of_threads(fused, use_threads, name, count):
+def test_large_inputs_on_any_number_of_threads(use_threads, name, count):
     if name.startswith("@") and not threads.blas_libraries():
         pytest.skip("this BLAS cannot be held to one thread, so products are left whole")
     arrays, reference = inputs_and_reference(name)
     parts_of_jobs = use_threads(count)
-    with use_backend(fused):
+    with use_backend("numba"):
         first, second = (forward_and_backward(LARGE[name][0], *arrays) for _ in range(2))
     assert min(count, 2) <= max(parts_of_jobs) <= count
     assert_close(first, reference)
@@ -96,7 +46,7 @@ def test_large_inputs_on_any_number_of_threads(fused, use_threads, name, count):
 
 
 @given(rng=rngs, rows=st.integers(1, 70), N=st.integers(1, 30), H=st.integers(1, 20))
-def test_work_cut_into_the_smallest_parts(fused, rng, rows, N, H):
+def test_work_cut_into_the_smallest_parts(rng, rows, N, H):
     """With no floor on a thread's share, parts of one row or of none turn up."""
     ranges, offsets = any_ranges(rng, N, rows), offsets_of(rng.multinomial(rows, np.ones(N) / N))
     for function, shapes in [
@@ -107,24 +57,23 @@ def test_work_cut_into_the_smallest_parts(fused, rng, rows, N, H):
         (ops.dynamic_routing, [(N, 3, 2, H)]),
     ]:
         arrays = [capsules(rng, *shape).astype(np.float32) for shape in shapes]
-        with use_backend(fused), pytest.MonkeyPatch.context() as patch:
+        with use_backend("numba"), pytest.MonkeyPatch.context() as patch:
             patch.setattr(threads, "thread_count", lambda: 5)
             patch.setattr(threads, "MIN_WORK", 1)
             results = forward_and_backward(function, *arrays)
         assert_close(results, in_float64(function, arrays))
 
 
-def test_the_polynomial_exp_over_its_whole_range(fused):
+def test_the_gates_over_their_whole_range(backend):
     # One LSTM step from a zero state, with all four gates at x, gives sigmoid(x) · tanh(sigmoid(x) · tanh(x)).
     x = np.linspace(-100, 100, 4001, dtype=np.float32)
     weights = np.ones((1, 4), np.float32), np.zeros((1, 4), np.float32), np.zeros(4, np.float32)
-    with use_backend(fused):
-        h = ops.lstm(Tensor(x.reshape(-1, 1, 1)), *map(Tensor, weights)).data[:, 0]
+    h = ops.lstm(Tensor(x.reshape(-1, 1, 1)), *map(Tensor, weights)).data[:, 0]
     sigmoid = 1 / (1 + np.exp(-x.astype(np.float64)))
     assert_allclose(h, sigmoid * np.tanh(sigmoid * np.tanh(x)), rtol=0, atol=4e-7)
 
 
-def test_a_large_optimiser_step(fused, use_threads):
+def test_a_large_optimiser_step(use_threads):
     def after_two_steps(dtype):
         rng = np.random.default_rng(0)
         table, dense = (kind(capsules(rng, 1501, 201).astype(dtype), True) for kind in (nn.Table, Tensor))
@@ -139,6 +88,6 @@ def test_a_large_optimiser_step(fused, use_threads):
     with use_backend("numpy"):
         reference = after_two_steps(np.float64)
     parts_of_jobs = use_threads(3)
-    with use_backend(fused):
+    with use_backend("numba"):
         assert_close(after_two_steps(np.float32), reference)
     assert max(parts_of_jobs) == 3

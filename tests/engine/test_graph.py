@@ -6,7 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from comparing_arrays import assert_array_equal
 from sample_inputs import BATCH, LABELS, tiny_model
 
 from minicaps import MinicapsError, Tensor, gradcheck, no_grad, ops, record

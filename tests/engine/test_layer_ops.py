@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import plain_loops
 import pytest
+from comparing_arrays import assert_allclose, assert_array_equal, fetched
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
 from sample_inputs import (
     any_ranges,
     apart,
@@ -143,14 +143,14 @@ def test_dropouts_gradient_uses_the_same_mask(backend, rng, rows, columns, rate)
 
 @pytest.mark.parametrize("rate", [0, 0.3, 0.9])
 def test_dropout_zeroes_its_share_and_scales_up_the_rest(backend, rate):
-    y = ops.dropout(Tensor(np.ones((400, 250))), rate, np.random.default_rng(0)).data
+    y = fetched(ops.dropout(Tensor(np.ones((400, 250))), rate, np.random.default_rng(0)).data)
     assert np.mean(y == 0) == pytest.approx(rate, abs=0.005)
     assert_allclose(y[y != 0], 1 / (1 - rate))
 
 
 def test_dropouts_draws_are_independent(backend):
     rng, x = np.random.default_rng(0), Tensor(np.ones((400, 256)))
-    first, second = (ops.dropout(x, 0.5, rng).data == 0 for _ in range(2))
+    first, second = (fetched(ops.dropout(x, 0.5, rng).data) == 0 for _ in range(2))
     for a, b in (first, second), (first[1:], first[:-1]), (first[:, 1:], first[:, :-1]):
         assert np.mean(a == b) == pytest.approx(0.5, abs=0.01)
 
@@ -189,3 +189,12 @@ def test_margin_loss(backend, rng, B, J, margins):
     each = [plain_loops.margin_loss(row, y, *margins) for row, y in zip(lengths, labels, strict=True)]
     assert ops.margin_loss(Tensor(lengths), labels, *margins).item() == pytest.approx(np.mean(each))
     gradcheck(lambda lengths: ops.margin_loss(lengths, labels, *margins), lengths)
+
+
+@given(rng=rngs, B=small, J=small)
+@pytest.mark.parametrize("loss", [ops.cross_entropy, ops.margin_loss])
+def test_shares_of_the_classes_weigh_each_classs_loss(backend, loss, rng, B, J):
+    scores, shares = rng.integers(0, 10, (B, J)) / 10 + 0.05, rng.dirichlet(np.ones(J), B)
+    each = [[loss(Tensor(row[None]), [j]).item() for j in range(J)] for row in scores]
+    assert loss(Tensor(scores), shares).item() == pytest.approx((shares * each).sum(axis=1).mean())
+    gradcheck(lambda scores: loss(scores, shares), scores)

@@ -7,7 +7,7 @@ Most of the wrong versions pass a gradient check, because they are the right gra
 import numpy as np
 import plain_loops
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from comparing_arrays import assert_allclose, assert_array_equal
 from sample_inputs import BATCH, capsules, forward_and_backward, tiny_model
 
 from minicaps import GradientError, Tensor, gradcheck, nn, ops, record

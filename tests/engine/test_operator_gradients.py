@@ -5,10 +5,10 @@ import operator
 
 import numpy as np
 import pytest
+from comparing_arrays import assert_allclose, assert_array_equal
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices, mutually_broadcastable_shapes
-from numpy.testing import assert_allclose, assert_array_equal
 from sample_inputs import apart, rngs, shapes, small
 
 from minicaps import Tensor, gradcheck, ops

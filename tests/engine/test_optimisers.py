@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from comparing_arrays import assert_allclose, assert_array_equal
 
 from minicaps import MinicapsError, Tensor, nn
 
@@ -50,7 +50,7 @@ def test_dense_weights(backend, kind, textbook, shape, size):
 def test_updating_only_the_touched_rows_equals_the_dense_update(backend, kind, textbook):
     rng = np.random.default_rng(0)
     embedding = nn.Embedding(rng, 20, 17).astype(np.float64)
-    start, optimiser = embedding.table.data.copy(), kind([embedding.table])
+    start, optimiser = embedding.weights()["table"], kind([embedding.table])
     gradients = np.zeros((len(RATES), 20, 17))
     for gradient, optimiser.rate in zip(gradients, RATES, strict=True):
         optimiser.zero_grad()

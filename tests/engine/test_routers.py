@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import plain_loops
 import pytest
+from comparing_arrays import assert_allclose, assert_array_equal
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
 from sample_inputs import capsules, forward_and_backward, iteration_counts, rngs, small, squash_constants
 
 from minicaps import GradientError, MinicapsError, Tensor, gradcheck, ops

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from comparing_arrays import assert_allclose
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 from sample_inputs import around_16, capsules, iteration_counts, rngs, small
 
 from minicaps import Tensor, ops
+from minicaps.kernels.device import to_host
 from minicaps.nn import routers
 
 random_votes = st.builds(capsules, rngs, st.integers(2, 3), around_16, small, small)
@@ -24,7 +25,7 @@ def routing(request, backend):
         return ops.route(votes.reshape(B, I, J * O), Tensor(pick), iterations)
 
     op = {"from votes": ops.dynamic_routing, "vote-free": vote_free, "ordinary ops": routers.dynamic}
-    return lambda votes, iterations=3: op[request.param](Tensor(votes), iterations).data
+    return lambda votes, iterations=3: to_host(op[request.param](Tensor(votes), iterations).data)
 
 
 @given(rng=rngs, J=small, iterations=iteration_counts)

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from comparing_arrays import assert_array_equal
 from hypothesis import given
 from hypothesis import strategies as st
 from numba.core.dispatcher import Dispatcher
-from numpy.testing import assert_array_equal
 from sample_inputs import BATCH, LABELS, any_ranges, forward_and_backward, rngs, tiny_model
 from threadpoolctl import threadpool_limits
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sample_inputs import BATCH, CLASSES, LABELS, WORDS, tiny_model
 
-from minicaps import MinicapsError, nn
+from minicaps import MinicapsError, nn, use_backend
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe, find_recipe
 from minicaps.training import Examples, Trainer
@@ -46,7 +46,14 @@ def test_every_model_learns(name, recipe):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_the_same_seed_gives_the_same_model(backend, name):
-    first, again, other = (trained(name, seed=seed).model.weights() for seed in (0, 0, 1))
+    few = Examples(TRAINING.texts[:12], TRAINING.labels[:12])
+
+    def weights(seed):
+        trainer = Trainer(tiny_model(name, seed=seed), replace(BRIEF, batch_size=4), seed)
+        trainer.fit(few, NOTHING)
+        return trainer.model.weights()
+
+    first, again, other = map(weights, (0, 0, 1))
     assert same_weights(first, again)
     assert not same_weights(first, other)
 
@@ -97,11 +104,12 @@ def test_progress_goes_to_standard_error_and_only_when_asked(capsys):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("cpu_backend", ["numba", "numpy"])  # a GPU is not waited for: see test_gpu.py
 @pytest.mark.parametrize("name", MODELS)
-def test_a_loss_that_is_not_finite_stops_training_before_the_update(backend, name):
+def test_a_loss_that_is_not_finite_stops_training_before_the_update(cpu_backend, name):
     model = tiny_model(name)
     model.embedding.table.data[7] = np.nan
-    with pytest.raises(MinicapsError, match="step 1: the loss is nan"):
+    with use_backend(cpu_backend), pytest.raises(MinicapsError, match="step 1: the loss is nan"):
         Trainer(model, BRIEF).step(BATCH, LABELS)
     assert [path for path, x in model.weights().items() if np.isnan(x).any()] == ["embedding.table"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import plain_loops
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from comparing_arrays import assert_allclose, assert_array_equal, fetched
 from sample_inputs import BATCH, CLASSES, LABELS, TEXTS, ready_model, tiny_model
 
 from minicaps import MinicapsError, Tensor, gradcheck, nn, ops, use_backend
@@ -75,28 +75,31 @@ def test_an_embeddings_gradient_by_rows_is_the_dense_gradient(backend):
 
 
 def ngram_features(model, conv, text):
-    x = plain_loops.conv1d(model.embedding.table.data[text], conv.weight.data, conv.bias.data, "same")
+    x = plain_loops.conv1d(fetched(model.embedding.table.data)[text], *conv.weights().values(), "same")
     return np.maximum(x, 0)
 
 
 def dense(layer, x):
-    return layer.bias.data + plain_loops.times_matrix(np.ravel(x), layer.weight.data)
+    return fetched(layer.bias.data) + plain_loops.times_matrix(np.ravel(x), fetched(layer.weight.data))
 
 
 def class_capsules(layer, children):
     children = children * CLASSES / np.sqrt(len(children))
-    return plain_loops.routing(np.einsum("id,jdo->ijo", children, layer.weight.data), 3, 0.5)
+    return plain_loops.routing(np.einsum("id,jdo->ijo", children, fetched(layer.weight.data)), 3, 0.5)
 
 
 def tower_by_hand(model, tower, text):
     x = ngram_features(model, tower.conv, text)
     for layer in tower.primary, *tower.between:
-        s = plain_loops.conv1d(x.reshape(len(text), -1), layer.weight.data, layer.bias.data, "same")
+        s = plain_loops.conv1d(x.reshape(len(text), -1), *layer.weights().values(), "same")
         x = np.apply_along_axis(plain_loops.squash, -1, np.reshape(s, (len(text), -1, model.dim)), 0.5)
     padded = np.pad(x, [(1, 1), (0, 0), (0, 0)])
     transform = "id,jdo->ijo" if model.shared_transforms else "id,ijdo->ijo"
     windows = [padded[t : t + 3].reshape(-1, model.dim) for t in range(len(text))]
-    x = [plain_loops.routing(np.einsum(transform, u, tower.window.weight.data), 3, 0.5) for u in windows]
+    x = [
+        plain_loops.routing(np.einsum(transform, u, fetched(tower.window.weight.data)), 3, 0.5)
+        for u in windows
+    ]
     return class_capsules(tower.class_capsules, np.reshape(x, (-1, model.dim)))
 
 
@@ -114,7 +117,7 @@ def test_cnn(backend, row):
 @each_text
 def test_lstm(backend, row):
     model = ready_model("lstm")
-    state = plain_loops.lstm(model.embedding.table.data[TEXTS[row]], *model.lstm.weights().values())
+    state = plain_loops.lstm(fetched(model.embedding.table.data)[TEXTS[row]], *model.lstm.weights().values())
     assert_allclose(model(BATCH).data[row], dense(model.output, state))
 
 
@@ -252,7 +255,7 @@ def test_calibration_brings_every_layer_to_the_squash_at_length_0_6(backend, nam
     arriving = []
 
     def spy(s):
-        lengths = np.linalg.norm(s.data, axis=-1)
+        lengths = np.linalg.norm(fetched(s.data), axis=-1)
         arriving.append(np.sqrt(np.mean(lengths[lengths > 0] ** 2)))
         return ops.squash(s, 0.5)
 

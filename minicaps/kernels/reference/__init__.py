@@ -2,6 +2,7 @@
 
 from minicaps.kernels.reference.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.reference.elementwise import dropout, keep_where_positive
+from minicaps.kernels.reference.losses import cross_entropy, margin_loss
 from minicaps.kernels.reference.lstm import lstm_step, lstm_step_backward
 from minicaps.kernels.reference.optimiser import adam_step, adam_step_rows
 from minicaps.kernels.reference.pooling import max_pool, max_pool_backward
@@ -16,12 +17,14 @@ __all__ = [
     "adam_step_rows",
     "conv1d",
     "conv1d_backward",
+    "cross_entropy",
     "dropout",
     "dynamic_routing",
     "dynamic_routing_backward",
     "keep_where_positive",
     "lstm_step",
     "lstm_step_backward",
+    "margin_loss",
     "max_pool",
     "max_pool_backward",
     "route",
