@@ -13,7 +13,7 @@ MAX_NUMBERS = 2**23  # in a random case's largest array, which for routing is th
 
 
 class Pass(NamedTuple):
-    """One op on one case, ready to run."""
+    """One op on one case, ready to run. A call ends when its work has, on a GPU too."""
 
     forward: Callable[[], Any]
     both_ways: Callable[[], Any]
@@ -27,6 +27,7 @@ class Case:
     scales: list[float]  # of the inputs, so that routing neither vanishes nor saturates
     largest: int
     options: dict[str, Any] = field(default_factory=dict)
+    gpu: bool = False
 
     def __str__(self) -> str:
         options = [f"{name}={value}" for name, value in self.options.items()]

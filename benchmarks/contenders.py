@@ -11,16 +11,28 @@ class Entry(NamedTuple):
     package: str
     home: str  # imported in the contender's own process alone
     models: Collection[str] = MODELS
+    devices: Collection[str] = ("cpu", "gpu")
 
 
-OURS, ALGEBRA = "minicaps", "torch-algebra"  # all others are the idiomatic peers
-_TORCH = "benchmarks.peers.torch_training"
-CONTENDERS = {
-    OURS: Entry("minicaps", "minicaps", "benchmarks.ours:Minicaps"),
+OURS = "minicaps"
+_TORCH, _GRAPHS = "benchmarks.peers.torch_training", "benchmarks.peers.torch_graphs"
+_COMPILES = MODELS.keys() - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
+_ROUTES = "capsnet", "zhao", "improved"
+IDIOMATIC = {
     "torch": Entry("PyTorch eager", "torch", f"{_TORCH}:Eager"),
     "torch-packed": Entry("PyTorch, packed", "torch", f"{_TORCH}:Packed", ["lstm"]),
-    # torch.compile leaves nn.LSTM to run eagerly
-    "torch-compile": Entry("torch.compile", "torch", f"{_TORCH}:Compiled", MODELS.keys() - {"lstm"}),
-    "jax": Entry("JAX jit", "jax", "benchmarks.peers.jax_training:Jit"),
-    ALGEBRA: Entry("PyTorch, our algebra", "torch", f"{_TORCH}:Algebra", ["capsnet", "zhao", "improved"]),
+    "torch-compile": Entry("torch.compile", "torch", f"{_TORCH}:Compiled", _COMPILES),
+    "jax": Entry("JAX jit", "jax", "benchmarks.peers.jax_training:Jit", devices=["cpu"]),
+    "torch-graph": Entry("CUDA graph", "torch", f"{_GRAPHS}:Graphed", devices=["gpu"]),
+    "torch-compile-graph": Entry("Compiled graph", "torch", f"{_GRAPHS}:CompiledGraphed", _COMPILES, ["gpu"]),
 }
+ALGEBRA = {
+    "torch-algebra": Entry("PyTorch, our algebra", "torch", f"{_TORCH}:Algebra", _ROUTES),
+    "torch-algebra-graph": Entry(
+        "CUDA graph, our algebra", "torch", f"{_GRAPHS}:AlgebraGraphed", _ROUTES, ["gpu"]
+    ),
+    "torch-algebra-compile-graph": Entry(
+        "Compiled graph, our algebra", "torch", f"{_GRAPHS}:AlgebraCompiledGraphed", _ROUTES, ["gpu"]
+    ),
+}
+CONTENDERS = {OURS: Entry("minicaps", "minicaps", "benchmarks.ours:Minicaps")} | IDIOMATIC | ALGEBRA

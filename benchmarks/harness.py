@@ -1,5 +1,6 @@
 """What the benchmarks share: separate processes, the clock, the check of agreement, and tables."""
 
+import argparse
 import multiprocessing
 import os
 import pkgutil
@@ -16,7 +17,9 @@ from typing import Any
 
 import numpy as np
 
-from minicaps.kernels import Array
+from minicaps import MinicapsError
+from minicaps.kernels import Array, check_backend
+from minicaps.kernels.device import load_cupy
 
 
 @contextmanager
@@ -78,11 +81,29 @@ def check_agreement(
     return worst
 
 
-def describe_machine(*packages: str) -> str:
+def add_device(parser: argparse.ArgumentParser) -> None:
+    def device(name: str) -> str:
+        if name == "gpu":
+            try:
+                check_backend("cupy")
+            except MinicapsError as error:
+                sys.exit(str(error))
+        return name
+
+    parser.add_argument(
+        "--device", type=device, choices=["cpu", "gpu"], default="cpu", help="for every contender"
+    )
+
+
+def describe_machine(*packages: str, gpu: bool = False) -> str:
     info = Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
     processor = names[0] if names else platform.machine()
+    if gpu:
+        cupy = load_cupy()
+        card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+        processor, versions = f"{card}; {processor}", f"{versions}, cupy {cupy.__version__}"
     return f"{processor}, {os.cpu_count()} cores; Python {platform.python_version()}, {versions}"
 
 

@@ -2,6 +2,8 @@
 
 import argparse
 import pkgutil
+from dataclasses import replace
+from functools import partial
 from itertools import islice, repeat
 from statistics import median
 
@@ -10,6 +12,7 @@ from benchmarks import harness
 from benchmarks.cases import CASES, Case, Pass, random_cases
 from minicaps import Tensor, ops
 from minicaps.kernels import Array
+from minicaps.kernels.device import load_cupy, to_backend
 
 OURS, PYTORCH = "benchmarks.kernels:passes", "benchmarks.peers.torch_kernels:passes"
 TOLERANCE = 1e-4  # float32 sums of thousands of terms, in another order
@@ -18,20 +21,26 @@ DIRECTIONS = "forward", "both_ways"
 
 def passes(case: Case) -> dict[str, Pass]:
     op, inputs = getattr(ops, case.op), [Tensor(x, requires_grad=True) for x in case.inputs()]
-    upstream = case.upstream(op(*inputs, **case.options).shape)
+    on_backend = partial(minicaps.use_backend, "cupy" if case.gpu else "numba")
+    wait = load_cupy().cuda.Device().synchronize if case.gpu else lambda: None
+    with on_backend():
+        upstream = to_backend(case.upstream(op(*inputs, **case.options).shape))
 
-    def forward() -> Tensor:
-        with minicaps.no_grad():
-            return op(*inputs, **case.options)
+    def forward() -> None:
+        with on_backend(), minicaps.no_grad():
+            op(*inputs, **case.options)
+        wait()
 
-    def both_ways() -> list[Array]:
+    def both_ways() -> Tensor:
         for x in inputs:
             x.grad = None
-        y = op(*inputs, **case.options)
-        y.backward(upstream)
-        return [y.data, *(x.grad for x in inputs)]
+        with on_backend():
+            y = op(*inputs, **case.options)
+            y.backward(upstream)
+        wait()
+        return y
 
-    return {"minicaps": Pass(forward, both_ways, both_ways)}
+    return {"minicaps": Pass(forward, both_ways, lambda: [both_ways().data, *(x.grad for x in inputs)])}
 
 
 def results(side: str, case: Case) -> dict[str, dict[str, Array]]:
@@ -58,9 +67,11 @@ def main() -> None:
     parser.add_argument("--ops", nargs="+", choices=op_names, default=op_names)
     parser.add_argument("--seed", type=int, help="add 16 random shapes, drawn with this seed")
     parser.add_argument("--seconds", type=float, default=0.06, help="for each timing (default: %(default)s)")
+    harness.add_device(parser)
     options = parser.parse_args()
+    gpu = options.device == "gpu"
     drawn = [] if options.seed is None else islice(random_cases(options.seed), 16)
-    cases = [case for case in (*CASES, *drawn) if case.op in options.ops]
+    cases = [replace(case, gpu=gpu) for case in (*CASES, *drawn) if case.op in options.ops]
 
     with harness.fresh_process() as ours, harness.fresh_process() as pytorch:
         harness.progress(f"Checking that both sides agree on {len(cases)} cases")
@@ -81,7 +92,7 @@ def main() -> None:
             ratios.append(their_time / our_time)
             cells += [f"{our_time * 1e3:.3f}", f"{their_time * 1e3:.3f} {form}", f"{ratios[-1]:.2f}×"]
         rows.append((min(ratios), cells))
-    print(harness.describe_machine("torch"))
+    print(harness.describe_machine("torch", gpu=gpu))
     harness.print_table(
         "Median milliseconds in float32, the worst ratio first. Above 1×, minicaps is faster.",
         ["case", "forward", "PyTorch", "ratio", "with backward", "PyTorch", "ratio"],

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.workload import RECIPE, Batch, Workload
-from minicaps import Tensor, nn
+from minicaps import Tensor, nn, use_backend
 from minicaps.kernels import Array
 from minicaps.models import Model
 from minicaps.training import Trainer
@@ -32,16 +32,19 @@ class Minicaps:
         self.model = workload.new_model(model)
         for name, p in parameters_of(self.model).items():
             p.data[...] = weights[name]
-        self.trainer = Trainer(self.model, RECIPE)
+        self.trainer, self.backend = Trainer(self.model, RECIPE), "cupy" if workload.gpu else "numba"
 
     def gradients(self, batch: Batch) -> dict[str, Array]:
         trainer = Trainer(self.model, replace(RECIPE, dropout=0.0))
         trainer.optimiser.zero_grad()
-        loss, _ = trainer.backward(nn.Batch.of(batch.texts), batch.labels)
-        return {"loss": loss} | {name: p.grad for name, p in parameters_of(self.model).items()}
+        with use_backend(self.backend):
+            loss, _ = trainer.backward(nn.Batch.of(batch.texts), batch.labels)
+        return {"loss": float(loss)} | {name: p.grad for name, p in parameters_of(self.model).items()}
 
     def step(self, batch: Batch) -> float:
-        return self.trainer.step(nn.Batch.of(batch.texts), batch.labels)[0]
+        with use_backend(self.backend):  # reading the loss waits for the whole step: a GPU works in order
+            return float(self.trainer.step(nn.Batch.of(batch.texts), batch.labels)[0])
 
     def scores(self, batch: Batch) -> Array:
-        return self.model.scores(nn.Batch.of(batch.texts))
+        with use_backend(self.backend):
+            return self.model.scores(nn.Batch.of(batch.texts))

@@ -6,12 +6,11 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from benchmarks.contenders import ALGEBRA, CONTENDERS, OURS
+from benchmarks.contenders import ALGEBRA, CONTENDERS, IDIOMATIC, OURS
 from benchmarks.harness import print_table
 
 Run = dict[str, Any]
-IDIOMATIC = CONTENDERS.keys() - {OURS, ALGEBRA}
-COLOURS = {OURS: "#0072B2", ALGEBRA: "#E69F00"}  # Okabe and Ito's; the other bars are grey
+COLOURS = {OURS: "#0072B2"} | dict.fromkeys(ALGEBRA, "#E69F00")  # Okabe and Ito's; the other bars are grey
 
 
 def _ratio(results: dict[str, Any], field: str, peers: Collection[str]) -> str:
@@ -20,11 +19,11 @@ def _ratio(results: dict[str, Any], field: str, peers: Collection[str]) -> str:
 
 
 def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:,.{1 if seconds < 0.1 else 0}f}"
+    return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 1 if seconds < 0.1 else 0}f}"
 
 
 def print_tables(run: Run) -> None:
-    models = run["models"]
+    models, on_gpu = run["models"], "blas_rate" not in run
 
     def table(title: str, field: str, show: Callable[[Any], str], best: str | None = None) -> None:
         rows = [
@@ -35,7 +34,10 @@ def print_tables(run: Run) -> None:
             for name, entry in CONTENDERS.items()
         ]
         if best:
-            for label, peers in (f"{best} idiomatic peer", IDIOMATIC), (CONTENDERS[ALGEBRA].label, [ALGEBRA]):
+            groups = {f"{best} idiomatic peer": IDIOMATIC, "PyTorch, our algebra": ALGEBRA}
+            if on_gpu:
+                groups |= {"PyTorch eager": ["torch"], "CUDA graphs": ["torch-graph", "torch-compile-graph"]}
+            for label, peers in groups.items():
                 rows.append([f"{label} / minicaps", *(_ratio(r, field, peers) for r in models.values())])
         print_table(title, ["", *models], [row for row in rows if any(row[1:])])
 
@@ -46,7 +48,10 @@ def print_tables(run: Run) -> None:
     )
     table("One training step, median milliseconds", "step", _milliseconds, "Fastest")
     table("Prediction of one batch, median milliseconds", "prediction", _milliseconds, "Fastest")
-    table("Peak resident memory of the process while training, MB", "megabytes", "{:,.0f}".format, "Leanest")
+    if not on_gpu:
+        table(
+            "Peak resident memory of the process while training, MB", "megabytes", "{:,.0f}".format, "Leanest"
+        )
     if not run["cached"]:
         table(
             "Compilation for training and prediction, from empty caches, seconds", "compile", "{:.1f}".format
@@ -58,8 +63,13 @@ def print_tables(run: Run) -> None:
         "{:.0e}".format,
     )
 
+    if not on_gpu:
+        _print_floor(run)
+
+
+def _print_floor(run: Run) -> None:
     rate, rows = run["blas_rate"], []
-    for model, results in models.items():
+    for model, results in run["models"].items():
         operations, step = run["operations"][model], results[OURS]["step"]
         times = _milliseconds(operations / rate), _milliseconds(step)
         rows.append([model, f"{operations / 1e9:.2f}", *times, f"{step * rate / operations:.1f}×"])

@@ -12,13 +12,13 @@ import numpy as np
 from benchmarks import floor, harness, report
 from benchmarks.contenders import CONTENDERS, OURS
 from benchmarks.ours import starting_weights
-from benchmarks.workload import Workload, load_workload
+from benchmarks.workload import RECIPE, Workload, load_workload
 from minicaps.models import MODELS
 
 VALUE_TOLERANCE = 1e-4
 # Of the million inputs to a ReLU, one may round to the other side of 0. That moves a gradient by about 1e-3.
 GRADIENT_TOLERANCE = 5e-3
-CACHES = "NUMBA_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"  # JAX keeps none on disk unless it is asked to
+CACHES = "NUMBA_CACHE_DIR", "CUPY_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"  # JAX keeps none unless asked to
 
 
 def check(what: str, ours: Path, theirs: Path) -> float:
@@ -60,6 +60,8 @@ def main() -> None:
     parser.add_argument(
         "--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS), help="minicaps always runs"
     )
+    harness.add_device(parser)
+    parser.add_argument("--batch-size", type=int, default=RECIPE.batch_size, help="texts in a step")
     parser.add_argument("--steps", type=int, default=40, help="timed steps, at most")
     parser.add_argument(
         "--seconds", type=float, default=3.0, help="after 5 steps, stop once they took this long"
@@ -71,26 +73,28 @@ def main() -> None:
         "--out", type=Path, default=Path("benchmarks/results"), help="folder for the JSON and the chart"
     )
     options = parser.parse_args()
-    if options.steps < 1:
-        parser.error("--steps must be at least 1")
+    if options.steps < 1 or not 2 <= options.batch_size <= 8192:
+        parser.error("--steps must be at least 1, and --batch-size from 2 to 8192")
+    options.contenders = [name for name in options.contenders if options.device in CONTENDERS[name].devices]
+    gpu = options.device == "gpu"
     options.out.mkdir(parents=True, exist_ok=True)
 
-    workload = load_workload(options.corpus).typical(1 + options.steps)
+    workload = load_workload(options.corpus, options.batch_size, gpu).typical(1 + options.steps)
     first = workload.batches[0]  # for checking and warming up. They must agree on an empty text too.
     workload.batches[0] = first._replace(texts=[first.texts[0][:0], *first.texts[1:]])
     peers = {CONTENDERS[name].package for name in options.contenders} - {OURS}
     run: dict[str, Any] = {
         "corpus": options.corpus,
-        "machine": harness.describe_machine(*sorted(peers)),
+        "machine": harness.describe_machine(*sorted(peers), gpu=gpu),
         "words": workload.words,
         "tokens": median(sum(map(len, batch.texts)) for batch in workload.batches[1:]),
         "longest": median(batch.longest for batch in workload.batches[1:]),
         "cached": options.cached,
-        "blas_rate": floor.blas_rate(),
+        **({} if gpu else {"blas_rate": floor.blas_rate()}),
         "operations": {},
         "models": {},
     }
-    path = options.out / f"steps-{options.corpus}.json"
+    path = options.out / f"steps-{options.corpus}-{options.device}-{options.batch_size}.json"
     for name in options.models:
         with TemporaryDirectory() as folder:
             run["models"][name] = results = race(name, workload, options, Path(folder))

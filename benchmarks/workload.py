@@ -61,6 +61,7 @@ class Workload:
     classes: int
     longest: int  # of all training texts
     batches: list[Batch]
+    gpu: bool = False
 
     def new_model(self, name: str) -> Model:
         sizes = {"positions": self.longest} if name == "cnn" else {}
@@ -80,7 +81,7 @@ class Workload:
         return max(batch.longest for batch in self.batches)
 
 
-def load_workload(corpus_name: str) -> Workload:
+def load_workload(corpus_name: str, batch_size: int = RECIPE.batch_size, gpu: bool = False) -> Workload:
     """One epoch's batches of a corpus's training split, with every word of that split in the vocabulary."""
     corpus = NAMED_CORPORA[corpus_name]()
     rows = split(corpus.texts, corpus.labels, (4, 1) if corpus.test else (16, 4, 5))[0]
@@ -88,10 +89,11 @@ def load_workload(corpus_name: str) -> Workload:
     tokens, _ = Tokenizer(max_tokens=corpus.max_tokens, keep=corpus.keep).fitted_to(texts).tokenize_all(texts)
     vocabulary = Vocabulary.build(tokens)
     classes, labels = np.unique([corpus.labels[n] for n in rows], return_inverse=True)
-    picks = np.arange(len(rows) - len(rows) % RECIPE.batch_size).reshape(-1, RECIPE.batch_size)  # shuffled
+    picks = np.arange(len(rows) - len(rows) % batch_size).reshape(-1, batch_size)  # shuffled
     return Workload(
         len(vocabulary),
         len(classes),
         max(map(len, tokens)),
         [Batch([vocabulary.encode(tokens[n]) for n in some], labels[some]) for some in picks],
+        gpu,
     )

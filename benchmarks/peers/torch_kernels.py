@@ -12,6 +12,8 @@ from benchmarks.cases import Case, Pass
 from benchmarks.peers import torch_capsules as capsules
 from minicaps.kernels import Array
 
+torch.backends.cudnn.allow_tf32 = False  # float32, as ours
+
 
 def conv_channels_first(x: Tensor, weight: Tensor, bias: Tensor, padding: str, stride: int) -> Tensor:
     return functional.conv1d(x, weight, bias, stride, padding).mT
@@ -51,22 +53,31 @@ def passes(case: Case) -> dict[str, Pass]:
 
 
 def _pass(case: Case, function: Callable[..., Tensor], layouts: dict[int, tuple[int, ...]]) -> Pass:
-    arrays = case.inputs()
+    arrays, device = case.inputs(), "cuda" if case.gpu else "cpu"
+    wait = torch.cuda.synchronize if case.gpu else lambda: None
     orders = [layouts.get(n, range(x.ndim)) for n, x in enumerate(arrays)]
     undo = [np.argsort(order) for order in orders]
     inputs = [
-        torch.from_numpy(x.transpose(order).copy()).clone().requires_grad_()
+        torch.from_numpy(x.transpose(order).copy()).to(device, copy=True).requires_grad_()
         for x, order in zip(arrays, orders, strict=True)
     ]
     y = function(*inputs)
     upstream = torch.empty_like(y).copy_(torch.from_numpy(case.upstream(y.shape)))
 
+    @torch.inference_mode()
+    def forward() -> None:
+        function(*inputs)
+        wait()
+
     def both_ways() -> tuple[Tensor, tuple[Tensor, ...]]:
         y = function(*inputs)
-        return y, torch.autograd.grad(y, inputs, upstream)
+        grads = torch.autograd.grad(y, inputs, upstream)
+        wait()
+        return y, grads
 
     def results() -> list[Array]:
         y, grads = both_ways()
-        return [y.detach().numpy(), *(g.numpy().transpose(axes) for g, axes in zip(grads, undo, strict=True))]
+        y, *grads = (x.detach().cpu().numpy() for x in (y, *grads))
+        return [y, *(g.transpose(axes) for g, axes in zip(grads, undo, strict=True))]
 
-    return Pass(torch.inference_mode()(lambda: function(*inputs)), both_ways, results)
+    return Pass(forward, both_ways, results)

@@ -105,10 +105,10 @@ class LSTM(Model):
     def forward(self, ids: Tensor, mask: Tensor, dropout: Dropout) -> Tensor:
         lengths = mask.sum(1).clamp(min=1)
         if self.packed:  # skips the padding, but cannot use oneDNN
-            words = nn.utils.rnn.pack_padded_sequence(ids.T, lengths, enforce_sorted=False)
+            words = nn.utils.rnn.pack_padded_sequence(ids.T, lengths.cpu(), enforce_sorted=False)
             _, ((last,), _) = self.lstm(nn.utils.rnn.PackedSequence(self.embedding(words.data), *words[1:]))
         else:
-            last = self.lstm(self.embedding(ids.T))[0][lengths - 1, torch.arange(len(ids))]
+            last = self.lstm(self.embedding(ids.T))[0][lengths - 1, torch.arange(len(ids), device=ids.device)]
         return self.output(dropout(last * mask[:, :1]))  # an empty text keeps the zero state
 
 
@@ -137,7 +137,7 @@ class Zhao(Model):
         return torch.linalg.vector_norm(self.class_capsules(self.window(x), mask), dim=-1)
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:
-        present = labels[:, None] == torch.arange(scores.shape[1])
+        present = labels[:, None] == torch.arange(scores.shape[1], device=scores.device)
         return (
             torch.where(present, (0.9 - scores).relu() ** 2, 0.5 * (scores - 0.1).relu() ** 2).sum(1).mean()
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from benchmarks.peers import torch_capsules as capsules
 from benchmarks.peers.torch_models import MODELS, Forms, Weights
@@ -12,6 +13,8 @@ from benchmarks.workload import RECIPE, Batch, Workload
 from minicaps.kernels import Array
 
 torch.set_flush_denormal(True)  # or fading gradients would slow it down
+torch.backends.cudnn.allow_tf32 = False  # float32, as ours
+torch.backends.cudnn.benchmark = True
 
 OUR_NAMES = {
     "embedding.weight": "embedding.table",
@@ -31,9 +34,11 @@ def in_our_layout(name: str, x: Tensor) -> Tensor:
 class Eager:
     forms = Forms(capsules.route_parents_first, capsules.route_by_products)
     length: int | None = None  # None: each batch is padded to its own longest text
+    capturable = False
 
     def __init__(self, model: str, workload: Workload, weights: Weights) -> None:
-        self.model = MODELS[model](weights, self.forms)
+        self.device = "cuda" if workload.gpu else "cpu"
+        self.model = MODELS[model](weights, self.forms).to(self.device)
         self.parameters = {
             OUR_NAMES.get(name, name): p for name, p in self.model.named_parameters() if p.requires_grad
         }
@@ -41,15 +46,22 @@ class Eager:
             in_our_layout(name, p.detach()).copy_(torch.from_numpy(weights[name]))
         table, *others = self.parameters.values()
         groups = [{"params": [table], "betas": (0.0, 0.999)}, {"params": others}]
-        self.optimiser = torch.optim.Adam(groups, RECIPE.learning_rate, fused=True)
+        self.optimiser = torch.optim.Adam(
+            groups, RECIPE.learning_rate, fused=True, capturable=self.capturable
+        )
 
     def inputs(self, batch: Batch) -> list[Tensor]:
-        return [
-            torch.from_numpy(x) for x in batch.padded(self.length or batch.longest, self.model.pads_in_front)
-        ]
+        padded = batch.padded(self.length or batch.longest, self.model.pads_in_front)
+        return [torch.from_numpy(x).to(self.device, non_blocking=True) for x in (*padded, batch.labels)]
 
-    def loss(self, ids: Tensor, mask: Tensor, labels: Tensor, rate: Tensor) -> Tensor:
-        def dropout(x: Tensor) -> Tensor:  # on a CPU, faster than functional.dropout
+    def rate(self, rate: float) -> Tensor | float:
+        """On a GPU functional.dropout, which takes a number, is the faster form. On a CPU the other is."""
+        return rate if self.device == "cuda" else torch.tensor(rate)
+
+    def loss(self, ids: Tensor, mask: Tensor, labels: Tensor, rate: Tensor | float) -> Tensor:
+        def dropout(x: Tensor) -> Tensor:
+            if isinstance(rate, float):
+                return functional.dropout(x, rate)
             return x * ((torch.rand_like(x) >= rate) / (1 - rate))
 
         return self.model.loss(self.model(ids, mask, dropout), labels)
@@ -57,26 +69,32 @@ class Eager:
     def predict(self, ids: Tensor, mask: Tensor) -> Tensor:
         return self.model(ids, mask, lambda x: x)
 
-    def backward(self, batch: Batch, rate: float) -> float:
+    def backward(self, *inputs: Any) -> tuple[Tensor, dict[str, Tensor]]:
         self.optimiser.zero_grad()
-        loss = self.loss(*self.inputs(batch), torch.from_numpy(batch.labels), torch.tensor(rate))
+        loss = self.loss(*inputs)
         loss.backward()
-        return loss.item()
+        return loss.detach(), {name: p.grad for name, p in self.parameters.items()}
 
-    def gradients(self, batch: Batch) -> dict[str, Array]:
-        loss = self.backward(batch, rate=0.0)
-        return {"loss": loss} | {
-            name: in_our_layout(name, p.grad).numpy() for name, p in self.parameters.items()
-        }
-
-    def step(self, batch: Batch) -> float:
-        loss = self.backward(batch, RECIPE.dropout)
+    def update(self, *inputs: Any) -> Tensor:
+        loss, _ = self.backward(*inputs)
         self.optimiser.step()
         return loss
 
+    def run(self, function: Callable[..., Any], *inputs: Any) -> Any:
+        return function(*inputs)
+
+    def gradients(self, batch: Batch) -> dict[str, Array]:
+        loss, grads = self.run(self.backward, *self.inputs(batch), self.rate(0.0))
+        return {"loss": loss.item()} | {
+            name: in_our_layout(name, x).cpu().numpy() for name, x in grads.items()
+        }
+
+    def step(self, batch: Batch) -> float:
+        return self.run(self.update, *self.inputs(batch), self.rate(RECIPE.dropout)).item()
+
     def scores(self, batch: Batch) -> Array:
         with torch.inference_mode():
-            return self.predict(*self.inputs(batch)).numpy()
+            return self.run(self.predict, *self.inputs(batch)[:2]).cpu().numpy()
 
 
 class Packed(Eager):
@@ -94,6 +112,10 @@ class Compiled(Eager):
         super().__init__(model, workload, weights)
         self.loss, self.predict = compile_once(self.loss), compile_once(self.predict)
         self.length = workload.compiled_length
+
+    def rate(self, rate: float) -> Tensor:
+        """A tensor, so that another rate compiles nothing."""
+        return torch.full((), rate, device=self.device)
 
 
 def compile_once(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
