@@ -29,13 +29,13 @@ def _unfold(x: Array, features: int, size: int, windows: Array, seen: Array) -> 
 
 
 @helper
-def _by_panels(a: Array, b: Array, out: Array, add: bool) -> None:
-    """`multiply`, 16 columns of b at a time: they stay in the cache while all the rows of a go by."""
+def _by_panels(a: Array, b: Array, out: Array) -> None:
+    """out += a @ b, 16 columns of b at a time: they stay in the cache while all the rows of a go by."""
     for column in range(0, out.shape[1], LANES):
         if column + LANES <= out.shape[1]:
-            multiply(a, b[:, column:], out[:, column:], LANES, add)
+            multiply(a, b[:, column:], out[:, column:], LANES, True)
         else:
-            multiply_safe(a, b[:, column:], out[:, column:], LANES, add)
+            multiply_safe(a, b[:, column:], out[:, column:], LANES, True)
 
 
 @kernel
@@ -46,7 +46,7 @@ def _forward(x: Array, features: int, w: Array, bias: Array, windows: Array, see
         for t in range(len(out)):
             for f in range(0, w.shape[1], LANES):
                 store_safe(out, t, f, load_safe(bias, 0, f))
-        _by_panels(seen[: len(out), : len(w)], w, out, True)
+        _by_panels(seen[: len(out), : len(w)], w, out)
 
 
 @kernel
@@ -57,7 +57,7 @@ def _backward(
     for first in range(0, len(windows), BLOCK):
         some, g = windows[first : first + BLOCK], grad[first : first + BLOCK]
         _unfold(x, features, len(dw), some, seen)
-        _by_panels(seen[: len(g), : len(dw)].T, g, dw, True)
+        _by_panels(seen[: len(g), : len(dw)].T, g, dw)
         multiply(g, wt, seen, len(dw), False)  # now the gradient of what was seen
         for t in range(len(g)):
             target, dseen = (
