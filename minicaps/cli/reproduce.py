@@ -22,7 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="may be repeated (default: the table's)",
     )
     add("--quick", action="store_true", help="a small subset and one epoch, to see that it all runs")
-    add("--jobs", type=positive, metavar="N", help="runs at a time (default: one, on all cores)")
+    add(
+        "--jobs",
+        type=positive,
+        metavar="N",
+        help="runs at a time (default: one a core, up to 4; on a GPU, 1)",
+    )
     add(
         "--out",
         metavar="FOLDER",
@@ -36,13 +41,17 @@ def run(args: argparse.Namespace) -> None:
     if unknown := [name for name in args.tables if name not in EXPERIMENTS]:
         raise MinicapsError(f"unknown table {unknown[0]!r}: choose from {', '.join(EXPERIMENTS)}")
 
+    from joblib import cpu_count
+
     from minicaps.experiments.report import reproduce
 
     seeds = args.seeds or (1 if args.quick else 5)
+    # Runs side by side keep the cores busier than one run's threads do. Each takes up to about 1.5 GB.
+    jobs = args.jobs or (1 if args.quick or args.backend == "cupy" else min(cpu_count(), 4))
     with use_backend(args.backend):
         for name in args.tables or EXPERIMENTS:
             say(f"Running {name}. Finished runs are kept in {args.out}, so you can stop and resume.")
             print(
-                reproduce(name, args.out, seeds=seeds, recipes=args.recipe, quick=args.quick, jobs=args.jobs),
+                reproduce(name, args.out, seeds=seeds, recipes=args.recipe, quick=args.quick, jobs=jobs),
                 flush=True,
             )
