@@ -208,7 +208,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if source := self.vectors or recipe.vectors:
             self._say(f"Starting from word vectors: {source}")
             size = options.get("embedding_size", Model.embedding_size)
-            ids, vectors = starting_vectors(source, vocabulary, training.texts, size, self.seed)
+            ids, vectors = starting_vectors(
+                source, vocabulary, training.texts, size, self.seed, recipe.vector_deviation
+            )
             self._say(f"{len(ids):,} of the words have one")
             network = build_model(self.model, options | {"embedding_size": vectors.shape[1]})
             network.embedding.table.data[ids] = vectors

@@ -32,14 +32,16 @@ class Recipe:
     initial_length: float = 0.6  # of capsules before their squash: see nn/calibration.py
     min_count: int = 1  # rarer words are unknown
     head: str = "lengths"  # the improved net's
+    vector_deviation: float = 0.03  # given vectors are scaled to this; 0.03 is that of the random ones
+    distilled: float = 0.0  # this share of the texts is made up, for a linear teacher to judge
 
     def __post_init__(self) -> None:
         for name in "batch_size", "min_batch_size", "epochs", "min_count":
             check_count("recipe", name, getattr(self, name))
-        for name in "learning_rate", "embedding_boost", "embedding_eps", "initial_length":
+        for name in "learning_rate", "embedding_boost", "embedding_eps", "initial_length", "vector_deviation":
             if not 0 < getattr(self, name) < math.inf:
                 raise MinicapsError(f"recipe: {name} must be positive, got {getattr(self, name)}")
-        for name in "warm_up", "dropout", "label_smoothing", "word_dropout", "adversarial":
+        for name in "warm_up", "dropout", "label_smoothing", "word_dropout", "adversarial", "distilled":
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise MinicapsError(
                     f"recipe: {name} must be at least 0 and below 1, got {getattr(self, name)}"
@@ -54,7 +56,17 @@ _DEFAULT = Recipe(
 
 RECIPES = {
     "default": _DEFAULT,
-    "best": replace(_DEFAULT, vectors="skip-gram", adversarial=0.08, word_dropout=0.4),
+    "best": replace(
+        _DEFAULT,
+        distilled=0.9,
+        vectors="skip-gram",
+        vector_deviation=0.1,
+        epochs=14,
+        min_steps=800,
+        dropout=0.1,
+        label_smoothing=0.0,
+        word_dropout=0.0,
+    ),
     "paper": Recipe(
         "rmsprop", 1e-3, warm_up=None, min_steps=0, dropout=0.0, label_smoothing=0.0, head="dense"
     ),

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from minicaps import nn, ops
 from minicaps.adversarial import with_adversary
+from minicaps.distillation import distilled
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.kernels.device import to_backend, using_gpu
@@ -43,7 +44,7 @@ class Examples:
 class Epoch:
     number: int
     loss: float
-    training_accuracy: float  # while training, so with dropout
+    training_accuracy: float  # while training, so with dropout, and on made-up texts against the teacher
     validation_accuracy: float | None
     seconds: float  # training steps only
 
@@ -70,6 +71,7 @@ class Trainer:
             partial(ops.dropout, rate=recipe.dropout, rng=self.rng) if recipe.dropout else no_dropout
         )
         self.adversarial = recipe.adversarial
+        self.opinion: Callable[[nn.Batch], Array] | None = None  # the teacher's
         self.history: list[Epoch] = []
         self.best: Epoch | None = None
 
@@ -83,6 +85,10 @@ class Trainer:
         if self.optimiser.steps == 0:
             sample, _ = training.batch(self.rng.permutation(count)[:CALIBRATION_TEXTS])
             nn.calibrate(self.model, sample, self.recipe.initial_length)
+        if self.recipe.distilled:
+            from minicaps.teacher import Teacher  # scikit-learn is slow to load
+
+            self.opinion = Teacher(nn.Batch.of(training.texts), training.labels, self.model.classes).opinion
 
         best_weights, best_accuracy = None, 0.0
         try:
@@ -115,7 +121,10 @@ class Trainer:
         ):
             self.optimiser.rate, self.adversarial = self.rate_at(now), self.adversarial_at(now)
             batch, labels = training.batch(rows)
-            results.append((*self.step(self.drop_words(batch), labels), len(rows)))
+            batch = self.drop_words(batch)
+            if self.opinion:
+                batch, labels = distilled(batch, labels, self.recipe.distilled, self.opinion, self.rng)
+            results.append((*self.step(batch, labels), len(rows)))
             tick()
         loss_sum, right_sum = 0.0, 0
         for step, (loss, right, size) in enumerate(results, self.optimiser.steps - len(results) + 1):
@@ -131,7 +140,8 @@ class Trainer:
     def step(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
         """One update. Returns the batch's mean loss, and how many texts were classified rightly.
 
-        On a GPU the step is only queued, and both are arrays of one number there: `float()` waits for it.
+        `labels` are as the losses take them. On a GPU the step is only queued, and both results are arrays
+        of one number there: `float()` waits for it.
         """
         self.optimiser.zero_grad()
         loss, right = self.backward(batch, labels)
@@ -157,7 +167,9 @@ class Trainer:
         scores = self.model(batch, self.dropout)
         loss = self.model.loss(scores, labels, self.recipe.label_smoothing) * share
         loss.backward()
-        right = (scores.data.argmax(axis=1) == to_backend(labels)).sum()
+        right = (
+            scores.data.argmax(axis=1) == to_backend(labels if labels.ndim == 1 else labels.argmax(axis=1))
+        ).sum()
         return (loss.data, right) if using_gpu() else (loss.item(), int(right))
 
     def drop_words(self, batch: nn.Batch) -> nn.Batch:

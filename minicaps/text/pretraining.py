@@ -11,13 +11,17 @@ from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import RATES, train_word2vec
 from minicaps.text.word_vectors import read_word_vectors
 
-DEVIATION = 0.03  # that of the random vectors which they replace
 WINDOW = 10  # wide, so that the vectors tell topic more than grammar
 WORD2VEC_TOKENS = 5_000_000  # word2vec sees about this many, in 3 to 20 epochs
 
 
 def starting_vectors(
-    source: PathLike, vocabulary: Vocabulary, texts: Sequence[Array], size: int, seed: int
+    source: PathLike,
+    vocabulary: Vocabulary,
+    texts: Sequence[Array],
+    size: int,
+    seed: int,
+    deviation: float = 0.03,
 ) -> tuple[Array, Array]:
     """The ids that get a vector, and those vectors. `source` is "skip-gram", "cbow" or a file of any size."""
     if source in RATES:
@@ -33,4 +37,4 @@ def starting_vectors(
     if len(ids) < 2:
         raise MinicapsError(f"{source}: fewer than two of the training texts' words have a vector")
     vectors = vectors - vectors.mean(axis=0)
-    return ids, vectors * (DEVIATION / (vectors.std() or 1))
+    return ids, vectors * (deviation / (vectors.std() or 1))
