@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.workload import RECIPE, Batch, Workload
 from minicaps import Tensor, nn, use_backend
 from minicaps.kernels import Array
+from minicaps.kernels.device import load_cupy
 from minicaps.models import Model
 from minicaps.training import Trainer
 
@@ -33,6 +34,8 @@ class Minicaps:
         for name, p in parameters_of(self.model).items():
             p.data[...] = weights[name]
         self.trainer, self.backend = Trainer(self.model, RECIPE), "cupy" if workload.gpu else "numba"
+        if workload.gpu:  # starting CUDA is not compiling; PyTorch has started it by now too
+            load_cupy().zeros(1)
 
     def gradients(self, batch: Batch) -> dict[str, Array]:
         trainer = Trainer(self.model, replace(RECIPE, dropout=0.0))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend_name, use_backend
 from minicaps.kernels.arithmetic import add, matmul, times
-from minicaps.kernels.device import array_module, as_array, to_backend, to_host
+from minicaps.kernels.device import array_module, as_array, check_index, is_on_gpu, to_backend, to_host
 
 # Takes the gradient of an op's output. Returns one gradient for each input, or None where there is none.
 Backward: TypeAlias = Callable[[Array], Sequence[Array | None]]
@@ -85,7 +85,7 @@ class Tensor:
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled tensor opens where there is no GPU."""
-        return vars(self) | {"_data": to_host(self._data)}
+        return {name: to_host(x) if is_on_gpu(x) else x for name, x in vars(self).items()}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -209,6 +209,7 @@ class Tensor:
     # Shapes
 
     def __getitem__(self, index: Any) -> Tensor:
+        check_index(index, self.shape)
         x, picked = self.data, self.data[index]
         sliced = np.may_share_memory(x, picked)
         index = index if sliced else deepcopy(index)  # the caller may go on to change an index array

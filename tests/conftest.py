@@ -36,6 +36,8 @@ def why_no_gpu():
 def visit(name, monkeypatch):
     if name == "cupy" and why_no_gpu():
         pytest.skip(why_no_gpu())
+    if name == "cupy":  # each array is then an allocation of its own, whose ends compute-sanitizer knows
+        device.load_cupy().cuda.set_allocator(None)
     if name == SIMULATED:
         if not why_no_gpu() or sys.platform != "linux" or not shutil.which("g++"):
             pytest.skip("the simulation is for Linux with g++ and no GPU")

@@ -13,6 +13,7 @@ from benchmarks.peers import torch_capsules as capsules
 from minicaps.kernels import Array
 
 torch.backends.cudnn.allow_tf32 = False  # float32, as ours
+torch.backends.cudnn.benchmark = True
 
 
 def conv_channels_first(x: Tensor, weight: Tensor, bias: Tensor, padding: str, stride: int) -> Tensor:

@@ -53,3 +53,10 @@ def to_backend(x: Any, dtype: DTypeLike | None = None) -> Array:
         return to_host(x, dtype)
     array = as_array(x, dtype)
     return array if is_on_gpu(array) else load_cupy().asarray(array)
+
+
+def check_index(index: Any, shape: tuple[int, ...]) -> None:
+    """CuPy wraps an array of indices round where NumPy raises IndexError, so let NumPy try it first."""
+    if using_gpu():
+        parts = index if isinstance(index, tuple) else (index,)
+        np.broadcast_to(False, shape)[tuple(to_host(x) if is_on_gpu(x) else x for x in parts)]

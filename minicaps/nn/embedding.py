@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 
 from minicaps import ops
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import array_module, to_backend
+from minicaps.kernels.device import array_module, to_backend, to_host
 from minicaps.nn.module import Module
 from minicaps.ops.checks import check_indices
 from minicaps.tensor import Tensor, record
@@ -33,11 +34,17 @@ class Table(Tensor):
     row_gradients: list[tuple[Array, Array]]  # (distinct rows, their gradient) from each backward pass
 
     def gather(self, rows: Array) -> Tensor:
+        rows = check_indices("gather", "rows", rows, len(self))
+
         def backward(grad: Array) -> list[None]:
             self.row_gradients.append((rows, grad))
             return [None]
 
         return record(self.data.take(to_backend(rows), axis=0), [self], backward)
+
+    def __getstate__(self) -> dict[str, Any]:
+        on_host = [(rows, to_host(grad)) for rows, grad in self.row_gradients]
+        return super().__getstate__() | {"row_gradients": on_host}
 
     def touched(self) -> tuple[Array, Array]:
         """The distinct rows that have a gradient, and that gradient."""

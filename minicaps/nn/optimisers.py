@@ -7,7 +7,7 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
-from minicaps.kernels.device import is_on_gpu
+from minicaps.kernels.device import as_array, is_on_gpu
 from minicaps.nn.embedding import Table
 from minicaps.tensor import Tensor
 
@@ -55,7 +55,7 @@ class Adam:
         kernels, root = backend(), math.sqrt(self.bias(self.beta2))
         rate = self.rate * root
         for p in self.parameters:
-            p.data, square = _writable(p.data), self.square[p].data
+            p.data, square = _writable(p.data), _state(self.square[p], p)
             if isinstance(p, Table):
                 if p.row_gradients:
                     rows, grad = p.touched()
@@ -63,11 +63,11 @@ class Adam:
                     decay = (self.beta2 ** (self.steps - self.last_touched[p][rows])).astype(p.dtype)
                     self.last_touched[p][rows] = self.steps
                     settings = rate * self.table_boost, self.beta2, self.table_eps * root
-                    kernels.adam_step_rows(p.data, rows, grad, square, decay, *settings)
+                    kernels.adam_step_rows(p.data, rows, as_array(grad, p.dtype), square, decay, *settings)
             elif p.grad is not None:
                 _check_fit(p, square, p.grad.shape)
                 dense = rate / self.bias(self.beta1), self.beta1, self.beta2, self.eps * root
-                kernels.adam_step(p.data, p.grad, self.mean[p].data, square, *dense)
+                kernels.adam_step(p.data, as_array(p.grad, p.dtype), _state(self.mean[p], p), square, *dense)
 
 
 class RMSprop(Adam):
@@ -80,6 +80,12 @@ class RMSprop(Adam):
 
     def bias(self, beta: float) -> float:
         return 1.0
+
+
+def _state(state: Tensor, p: Tensor) -> Array:
+    """In the weight's precision, which may have changed: a kernel takes all its arrays to have one."""
+    state.data = as_array(state.data, p.dtype)
+    return state.data
 
 
 def _writable(x: Array) -> Array:

@@ -27,7 +27,7 @@ from minicaps import MinicapsError, Tensor, ops, use_backend
 from minicaps.experiments.probes import coupling_entropies
 from minicaps.kernels import gpu as gpu_kernels
 from minicaps.kernels import reference
-from minicaps.kernels.device import is_on_gpu
+from minicaps.kernels.device import is_on_gpu, to_backend
 from minicaps.kernels.gpu import launching, routing
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe
@@ -153,13 +153,25 @@ def test_arrays_follow_the_backend_and_a_graph_may_span_two(gpu):
         doubled = x * 2
     y = ops.squash(doubled) + x
     assert is_on_gpu(y.data)
-    assert not is_on_gpu(pickle.loads(pickle.dumps(y.detach()))._data)
     with use_backend("numpy"):
         y.backward([[1.0, 0.0]])
         assert [type(y.data), type(x.grad)] == [np.ndarray] * 2
         _, expected = forward_and_backward(lambda x: (ops.squash(x * 2) + x)[0, 0], x.data)
     assert is_on_gpu(x.grad)
     assert_allclose(x.grad * np.random.default_rng(0).standard_normal(), expected)
+
+
+def test_a_pickled_model_holds_no_array_of_the_gpu(gpu):
+    model = ready_model("capsnet")
+    Trainer(model, Recipe()).step(BATCH, LABELS)
+    assert b"cupy" not in pickle.dumps(model)
+
+
+def test_an_index_out_of_range_is_refused(gpu):
+    x = Tensor(np.ones((3, 2)))
+    for index in [5], (slice(None), to_backend([0, 2])):
+        with pytest.raises(IndexError):
+            x[index]
 
 
 @only_simulated

@@ -86,3 +86,16 @@ def test_a_gradient_of_the_wrong_shape_never_reaches_a_kernel(backend, kind, sha
     with pytest.raises(MinicapsError, match=r"\(3, 4\)"):
         weight.grad = np.ones(shape)
         nn.Adam([weight]).step()
+
+
+def test_gradients_and_rows_of_other_types_are_converted_for_the_kernels(backend):
+    dense, table = (kind(np.ones((3, 2), np.float32), requires_grad=True) for kind in (Tensor, nn.Table))
+    optimiser = nn.Adam([dense, table], rate=0.1)
+    dense.data, table.data = dense.data.astype(np.float64), table.data.astype(np.float64)
+    dense.grad = np.ones((3, 2), np.float32)
+    table.gather(np.int32([0, 2])).sum().backward()
+    optimiser.step()
+    assert_allclose(dense.data, 0.9)
+    assert_allclose(table.data[:, 0], [0.9, 1, 0.9])
+    with pytest.raises(MinicapsError, match=r"rows must lie in 0\.\.2"):
+        table.gather(np.array([-1]))

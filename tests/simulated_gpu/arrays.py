@@ -104,6 +104,11 @@ class ndarray(NDArrayOperatorsMixin):
     def __getitem__(self, index):  # CuPy takes indices from the host too
         index = _unwrap(index, host_allowed=True)
         index = index if isinstance(index, tuple) else (index,)
+        if any(isinstance(x, list | np.ndarray) for x in index):
+            try:
+                self._values[index]
+            except IndexError as error:
+                raise AssertionError("CuPy might have wrapped this index round") from error
         return ndarray(
             self._values[index if any(x is ... for x in index) else (*index, ...)]
         )  # never a scalar

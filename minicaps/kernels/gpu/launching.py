@@ -12,7 +12,7 @@ from minicaps.kernels.device import is_on_gpu, load_cupy
 
 THREADS = 256  # in a block
 OPTIONS = ("--std=c++17",)
-_INSTALL = "pip install 'cupy-cuda13x[ctk]' (cupy-cuda12x if nvidia-smi shows CUDA 12)"
+_INSTALL = "pip install 'cupy-cuda13x[ctk]' (cupy-cuda12x for CUDA 12, or a card older than Turing)"
 
 
 def source(dtype: np.dtype[Any]) -> str:
