@@ -15,9 +15,7 @@ class Recipe:
 
     optimiser: str = "adam"  # or "rmsprop"
     learning_rate: float = 2e-3
-    warm_up: float | None = (
-        0.05  # the rate rises over this share of the steps, then falls to 0; None: constant
-    )
+    warm_up: float | None = 0.05  # the rate rises over this share of the steps, then falls; None: constant
     embedding_boost: float = 1.0  # with Adam, the embedding's rate is this many times the others'
     embedding_eps: float = 1e-8  # a larger one keeps Adam from blowing a rare word's tiny gradient up
     batch_size: int = 128

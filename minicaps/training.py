@@ -167,9 +167,8 @@ class Trainer:
         scores = self.model(batch, self.dropout)
         loss = self.model.loss(scores, labels, self.recipe.label_smoothing) * share
         loss.backward()
-        right = (
-            scores.data.argmax(axis=1) == to_backend(labels if labels.ndim == 1 else labels.argmax(axis=1))
-        ).sum()
+        wanted = labels if labels.ndim == 1 else labels.argmax(axis=1)
+        right = (scores.data.argmax(axis=1) == to_backend(wanted)).sum()
         return (loss.data, right) if using_gpu() else (loss.item(), int(right))
 
     def drop_words(self, batch: nn.Batch) -> nn.Batch:

@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from minicaps import MinicapsError, use_backend
 from minicaps.kernels import BACKENDS, check_backend, device
+from minicaps.kernels.gpu import launching
 
 settings.register_profile(
     "minicaps",
@@ -50,6 +51,8 @@ def visit(name, monkeypatch):
 @pytest.fixture(params=[*BACKENDS, SIMULATED])
 def backend(request, monkeypatch):
     """The test runs once on each backend."""
+    if request.param == SIMULATED:  # quicker, and small inputs then fill several blocks too
+        monkeypatch.setattr(launching, "THREADS", 16)
     yield from visit(request.param, monkeypatch)
 
 
