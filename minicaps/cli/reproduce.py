@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     from minicaps.experiments.report import reproduce
 
     seeds = args.seeds or (1 if args.quick else 5)
-    # Runs side by side keep the cores busier than one run's threads do. Each takes up to about 1.5 GB.
+    # Runs side by side keep the cores busier than one run's threads do. Each holds its own corpus.
     jobs = args.jobs or (1 if args.quick or args.backend == "cupy" else min(cpu_count(), 4))
     with use_backend(args.backend):
         for name in args.tables or EXPERIMENTS:
