@@ -22,8 +22,6 @@ from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import RATES, train_word2vec
 from minicaps.training import Examples, Trainer
 
-DEVIATION = 0.03  # about that of the embedding's own random start
-
 
 def sogou() -> tuple[Examples, Examples, int]:
     """The training part, the validation part, and the size of the vocabulary."""
@@ -85,7 +83,7 @@ def accuracy(training: Examples, validation: Examples, words: int, epochs: int, 
         model = CapsNet(words, int(training.labels.max()) + 1, seed)
         if vectors is not None:
             centred = vectors - vectors.mean(axis=0)
-            model.embedding.table.data[:] = centred * (DEVIATION / centred.std())
+            model.embedding.table.data[:] = centred * (Recipe.vector_deviation / centred.std())
         history = Trainer(model, Recipe(), seed).fit(training, validation)
         return 100 * max(epoch.validation_accuracy or 0 for epoch in history)
 

@@ -23,12 +23,12 @@ class Teacher:
     """A linear SVM over tf-idf of words and word pairs, each weighted by how unevenly the classes use it."""
 
     def __init__(self, texts: Batch, labels: Array, classes: int) -> None:
-        if len(np.unique(labels)) < 2 or not len(texts.ids):
+        self.known, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        if len(self.known) < 2 or not len(texts.ids):
             raise MinicapsError("distillation needs words, and texts of at least two classes")
         terms, counts = np.unique(_terms(texts)[1], return_counts=True)
         self.terms = np.sort(terms[np.argsort(-counts, kind="stable")[: MAX_WEIGHTS // classes]])
         self.classes, counts = classes, self._counts(texts)
-        self.known, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
 
         members = csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
         holding = (members @ counts.sign()).toarray()  # [classes, terms]: texts that hold the term

@@ -210,7 +210,8 @@ class Tensor:
 
     def __getitem__(self, index: Any) -> Tensor:
         check_index(index, self.shape)
-        x, picked = self.data, self.data[index]
+        x = self.data
+        picked = x[index]
         sliced = np.may_share_memory(x, picked)
         index = index if sliced else deepcopy(index)  # the caller may go on to change an index array
 

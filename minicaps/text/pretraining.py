@@ -16,12 +16,7 @@ WORD2VEC_TOKENS = 5_000_000  # word2vec sees about this many, in 3 to 20 epochs
 
 
 def starting_vectors(
-    source: PathLike,
-    vocabulary: Vocabulary,
-    texts: Sequence[Array],
-    size: int,
-    seed: int,
-    deviation: float = 0.03,
+    source: PathLike, vocabulary: Vocabulary, texts: Sequence[Array], size: int, seed: int, deviation: float
 ) -> tuple[Array, Array]:
     """The ids that get a vector, and those vectors. `source` is "skip-gram", "cbow" or a file of any size."""
     if source in RATES:
