@@ -19,7 +19,7 @@ import numpy as np
 
 from minicaps import MinicapsError
 from minicaps.kernels import Array, check_backend
-from minicaps.kernels.device import load_cupy
+from minicaps.kernels.runtime.devices import load_cupy
 
 
 @contextmanager

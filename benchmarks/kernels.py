@@ -12,7 +12,7 @@ from benchmarks import harness
 from benchmarks.cases import CASES, Case, Pass, random_cases
 from minicaps import Tensor, ops
 from minicaps.kernels import Array
-from minicaps.kernels.device import load_cupy, to_backend
+from minicaps.kernels.runtime.devices import load_cupy, to_backend
 
 OURS, PYTORCH = "benchmarks.kernels:passes", "benchmarks.peers.torch_kernels:passes"
 TOLERANCE = 1e-4  # float32 sums of thousands of terms, in another order

@@ -8,9 +8,9 @@ import numpy as np
 from benchmarks.workload import RECIPE, Batch, Workload
 from minicaps import Tensor, nn, use_backend
 from minicaps.kernels import Array
-from minicaps.kernels.device import load_cupy
+from minicaps.kernels.runtime.devices import load_cupy
 from minicaps.models import Model
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 
 
 def parameters_of(model: Model) -> dict[str, Tensor]:

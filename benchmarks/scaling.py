@@ -17,9 +17,9 @@ import minicaps
 from benchmarks import harness
 from benchmarks.workload import RECIPE, Batch, Workload, load_workload
 from minicaps import nn
+from minicaps.data.named import NAMED_CORPORA
 from minicaps.models import MODELS
-from minicaps.text.named import NAMED_CORPORA
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 
 FACTOR, STEPS = 10, 5
 SHORT_TEXT = "a warm and funny film that never outstays its welcome"

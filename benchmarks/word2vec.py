@@ -13,14 +13,14 @@ from gensim.models import Word2Vec
 
 from benchmarks import harness
 from minicaps import read_corpus
+from minicaps.data.split import split
 from minicaps.kernels import Array
 from minicaps.models import CapsNet
 from minicaps.recipes import Recipe
-from minicaps.text.split import split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import RATES, train_word2vec
-from minicaps.training import Examples, Trainer
+from minicaps.training.trainer import Examples, Trainer
 
 
 def sogou() -> tuple[Examples, Examples, int]:

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from minicaps.data.named import NAMED_CORPORA
+from minicaps.data.split import split
 from minicaps.kernels import Array
 from minicaps.models import CNN, MODELS, Model, Zhao
 from minicaps.recipes import Recipe
-from minicaps.text.named import NAMED_CORPORA
-from minicaps.text.split import split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 

@@ -16,7 +16,7 @@ from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.models import Improved
 from minicaps.recipes import Recipe
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
 lesson.start("Lesson 05: primary capsules (主胶囊层)")

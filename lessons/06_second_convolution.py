@@ -21,7 +21,7 @@ from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.models import Improved, Zhao
 from minicaps.recipes import Recipe
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 from minicaps.visual.style import BLUE, GREEN, ORANGE, PURPLE
 
 lesson.start("Lesson 06: the second convolution (卷积层)")

@@ -17,8 +17,8 @@ import numpy as np
 
 from minicaps import nn, read_corpus
 from minicaps.course import lesson
-from minicaps.text.split import split
-from minicaps.text.stop_words import BUILT_IN
+from minicaps.data.split import split
+from minicaps.data.stop_words import BUILT_IN
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary, chi_square
 from minicaps.visual import style

@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 
 from minicaps import Tensor, compare, ops
 from minicaps.course import lesson, lesson_corpora
-from minicaps.text.partition import Partition
+from minicaps.data.partition import Partition
 from minicaps.visual.style import BLUE, ORANGE
 
 lesson.start("Lesson 10: the baselines (相关实验)")

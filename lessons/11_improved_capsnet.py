@@ -16,8 +16,8 @@ import numpy as np
 from scipy import stats
 
 from minicaps.course import lesson, lesson_corpora
+from minicaps.data.partition import Partition
 from minicaps.models import CapsNet, Improved, Zhao
-from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
 from minicaps.visual.style import BLUE, GREY, ORANGE
 

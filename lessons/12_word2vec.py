@@ -14,9 +14,9 @@ import numpy as np
 
 from minicaps import Tensor, compare, gradcheck, record
 from minicaps.course import lesson, lesson_corpora
+from minicaps.data.partition import Partition
 from minicaps.kernels import Array
 from minicaps.kernels.reference.word2vec import word2vec_steps
-from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import train_word2vec

@@ -21,8 +21,8 @@ from sklearn.svm import LinearSVC
 
 from minicaps import compare, nn, read_corpus
 from minicaps.course import lesson, lesson_corpora
+from minicaps.data.partition import Partition
 from minicaps.experiments.baselines import run_baseline
-from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
 
 lesson.start("Lesson 13: binary sentiment (二分类)")

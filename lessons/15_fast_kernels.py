@@ -18,7 +18,8 @@ import numpy as np
 
 from minicaps import Tensor, ops
 from minicaps.course import lesson
-from minicaps.kernels import Array, threads
+from minicaps.kernels import Array
+from minicaps.kernels.runtime import threads
 from minicaps.visual.style import BLUE, ORANGE
 
 lesson.start("Lesson 15: from loops to a fused kernel (融合内核)")

@@ -10,10 +10,10 @@ from minicaps.kernels import use_backend
 from minicaps.tensor import Tensor, no_grad, record
 
 if TYPE_CHECKING:
-    from minicaps.classifier import TextClassifier, load
+    from minicaps.classifier.estimator import TextClassifier, load
+    from minicaps.data.reading import read_corpus
     from minicaps.experiments.comparing import compare, compare_routing
-    from minicaps.text.reading import read_corpus
-    from minicaps.visual.explanation import explain
+    from minicaps.visual.explaining import explain
 
 __all__ = [
     "GradientError",
@@ -34,10 +34,10 @@ __all__ = [
 
 # Imported on first use: scikit-learn alone takes longer to load than the whole engine.
 _HOMES = {
-    "TextClassifier": "classifier",
-    "load": "classifier",
-    "read_corpus": "text.reading",
-    "explain": "visual.explanation",
+    "TextClassifier": "classifier.estimator",
+    "load": "classifier.estimator",
+    "read_corpus": "data.reading",
+    "explain": "visual.explaining",
     "compare": "experiments.comparing",
     "compare_routing": "experiments.comparing",
 }

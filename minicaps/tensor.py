@@ -14,7 +14,14 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend_name, use_backend
 from minicaps.kernels.arithmetic import add, matmul, times
-from minicaps.kernels.device import array_module, as_array, check_index, is_on_gpu, to_backend, to_host
+from minicaps.kernels.runtime.devices import (
+    array_module,
+    as_array,
+    check_index,
+    is_on_gpu,
+    to_backend,
+    to_host,
+)
 
 # Takes the gradient of an op's output. Returns one gradient for each input, or None where there is none.
 Backward: TypeAlias = Callable[[Array], Sequence[Array | None]]

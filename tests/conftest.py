@@ -9,8 +9,9 @@ import simulated_gpu
 from hypothesis import HealthCheck, settings
 
 from minicaps import MinicapsError, use_backend
-from minicaps.kernels import BACKENDS, check_backend, device
+from minicaps.kernels import BACKENDS, check_backend
 from minicaps.kernels.gpu import launching
+from minicaps.kernels.runtime import devices
 
 settings.register_profile(
     "minicaps",
@@ -38,11 +39,11 @@ def visit(name, monkeypatch):
     if name == "cupy" and why_no_gpu():
         pytest.skip(why_no_gpu())
     if name == "cupy":  # each array is then an allocation of its own, whose ends compute-sanitizer knows
-        device.load_cupy().cuda.set_allocator(None)
+        devices.load_cupy().cuda.set_allocator(None)
     if name == SIMULATED:
         if not why_no_gpu() or sys.platform != "linux" or not shutil.which("g++"):
             pytest.skip("the simulation is for Linux with g++ and no GPU")
-        monkeypatch.setattr(device, "import_module", lambda name: simulated_gpu)
+        monkeypatch.setattr(devices, "import_module", lambda name: simulated_gpu)
         name = "cupy"
     with use_backend(name):
         yield name

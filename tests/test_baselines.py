@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from minicaps import MinicapsError
+from minicaps.data.corpus import Corpus
 from minicaps.experiments.baselines import BASELINES, naive_bayes_check, run_baseline
-from minicaps.text.corpus import Corpus
 from minicaps.text.tokens import Tokenizer
 
 ENGLISH = {"sport": ["goal", "match", "team", "coach"], "money": ["bank", "stock", "price", "fund"]}

@@ -14,9 +14,9 @@ from sklearn.preprocessing import FunctionTransformer
 from small_corpus import LABELS, RECIPE, SIZES, TEXTS, small
 
 from minicaps import MinicapsError, TextClassifier
-from minicaps.probabilities import fit_temperature, probabilities
+from minicaps.classifier.probabilities import fit_temperature, probabilities
 from minicaps.recipes import RECIPES
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 
 ODD_TEXTS = ["", "soup", "!!!", "zxqv", "🙂", "goal " * 3000]
 
@@ -156,7 +156,7 @@ def test_vectors_from_a_file_set_the_size_and_can_be_frozen(tmp_path):
 
 def test_an_adversary_raises_the_loss():
     from minicaps import nn
-    from minicaps.adversarial import with_adversary
+    from minicaps.training.adversarial import with_adversary
 
     model = small(recipe=replace(RECIPE, adversarial=0.05), epochs=2).fit(TEXTS, LABELS)
     network, losses = model.network_, []

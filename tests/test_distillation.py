@@ -7,11 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from small_corpus import LABELS, RECIPE, SIZES, TEXTS, small
 
-from minicaps import MinicapsError, load, nn, ops, teacher
-from minicaps.distillation import distilled
+from minicaps import MinicapsError, load, nn, ops
 from minicaps.recipes import RECIPES
-from minicaps.teacher import Teacher
 from minicaps.tensor import Tensor
+from minicaps.training import teacher
+from minicaps.training.distillation import distilled
+from minicaps.training.teacher import Teacher
 
 BEST = replace(RECIPES["best"], learning_rate=RECIPE.learning_rate, min_batch_size=16, min_steps=150)
 

@@ -8,12 +8,12 @@ from small_corpus import LABELS, TEXTS, small, write_tsv
 
 import minicaps
 from minicaps import MinicapsError, ops
+from minicaps.data.corpus import Corpus
 from minicaps.experiments import comparing
 from minicaps.experiments.comparison import Comparison
 from minicaps.experiments.paper import EXPERIMENTS
 from minicaps.experiments.report import reproduce
 from minicaps.experiments.runs import Run
-from minicaps.text.corpus import Corpus
 
 CORPUS = Corpus(TEXTS, LABELS)
 

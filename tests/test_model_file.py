@@ -15,7 +15,8 @@ from sklearn.base import clone
 from small_corpus import LABELS, SIZES, TEXTS, small
 
 import minicaps
-from minicaps import MinicapsError, ops, storage
+from minicaps import MinicapsError, ops
+from minicaps.classifier import model_file
 from minicaps.text.tokens import Tokenizer
 
 RELEASED = Path(__file__).parent / "released_models"
@@ -75,8 +76,10 @@ def test_your_own_router_is_asked_for_again(tmp_path):
     weight=arrays(np.float32, array_shapes(min_dims=0, min_side=0)), words=st.lists(st.text(st.characters()))
 )
 def test_what_was_written_reads_back(saved, weight, words):
-    storage.write_model(saved.with_name("any"), {"w": weight.T}, {"words": words})  # transposed: not C order
-    weights, description = storage.read_model(saved.with_name("any"))
+    model_file.write_model(
+        saved.with_name("any"), {"w": weight.T}, {"words": words}
+    )  # transposed: not C order
+    weights, description = model_file.read_model(saved.with_name("any"))
     assert_array_equal(weights["w"], weight.T, strict=True)
     assert description == {"words": words}
 

@@ -13,8 +13,7 @@ from minicaps.cli import main
 from minicaps.nn import routers
 from minicaps.recipes import Recipe
 from minicaps.text.tokens import Tokenizer
-from minicaps.visual import explanation as explanation_module
-from minicaps.visual import viewer
+from minicaps.visual import explaining, viewer
 
 TEXTS = ["the team won the match", "shares fell on the market", "a warm and funny film"]  # model-written
 TEXT = "the funny team fell zzz"
@@ -164,7 +163,7 @@ def test_past_the_limits(monkeypatch):
     monkeypatch.setattr(viewer, "MAX_NUMBERS", 79)
     with pytest.raises(MinicapsError, match="too many for one page"):
         explanation.html()
-    monkeypatch.setattr(explanation_module, "MAX_VOTES", 100)
+    monkeypatch.setattr(explaining, "MAX_VOTES", 100)
     with pytest.raises(MinicapsError, match="too many votes"):
         minicaps.explain(model, TEXT)
 

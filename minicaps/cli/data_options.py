@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from minicaps.text.corpus import Corpus
+    from minicaps.data.corpus import Corpus
     from minicaps.text.tokens import Tokenizer
 
 
@@ -18,7 +18,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 
 def read_data(path: str, args: argparse.Namespace, for_testing: bool = False) -> Corpus:
-    from minicaps.text.reading import read_corpus
+    from minicaps.data.reading import read_corpus
 
     return read_corpus(
         path,
@@ -49,7 +49,7 @@ def add_token_options(parser: argparse.ArgumentParser) -> None:
 
 def tokenizer_from(args: argparse.Namespace, corpus: Corpus) -> Tokenizer:
     """The options that were given, and the corpus's own settings for the rest. It is not fitted yet."""
-    from minicaps.text.stop_words import read_stop_words
+    from minicaps.data.stop_words import read_stop_words
     from minicaps.text.tokens import Tokenizer
 
     return Tokenizer(

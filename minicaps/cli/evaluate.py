@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from minicaps.classifier import load
-    from minicaps.evaluation import evaluate
+    from minicaps.classifier.estimator import load
+    from minicaps.classifier.evaluation import evaluate
 
     model = load(args.model, backend=args.backend)
     picture = picture_path(args.plot, args.model, "confusion", args.data)

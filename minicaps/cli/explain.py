@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from minicaps.cli.report import say
+from minicaps.data.writing import check_writable
 from minicaps.errors import MinicapsError
-from minicaps.files import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from minicaps.classifier import load
-    from minicaps.visual.explanation import explain
+    from minicaps.classifier.estimator import load
+    from minicaps.visual.explaining import explain
 
     model = load(args.model)
     page = _default_page(Path(args.model)) if args.out is None else args.out

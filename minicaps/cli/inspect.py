@@ -11,7 +11,7 @@ from minicaps.cli.report import as_json
 from minicaps.text.terminal import one_line
 
 if TYPE_CHECKING:
-    from minicaps.text.corpus import Corpus
+    from minicaps.data.corpus import Corpus
     from minicaps.text.tokens import Tokenizer
 
 
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
-    from minicaps.text.split import seen_in
+    from minicaps.data.split import seen_in
 
     texts, labels, test = corpus.texts, corpus.labels, corpus.test
     token_lists, cut = tokenizer.tokenize_all(texts)

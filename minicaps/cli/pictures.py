@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from minicaps.data.writing import check_writable
 from minicaps.errors import MinicapsError
-from minicaps.files import check_writable
 
 FORMATS = (".png", ".svg", ".pdf")
 

@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from minicaps.classifier import load
-    from minicaps.text.lines import read_lines
+    from minicaps.classifier.estimator import load
+    from minicaps.data.lines import read_lines
 
     model = load(args.model, backend=args.backend)
     labels = model.classes_.tolist()

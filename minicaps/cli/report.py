@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from minicaps.text.terminal import one_line, width
 
 if TYPE_CHECKING:
-    from minicaps.evaluation import Evaluation
+    from minicaps.classifier.evaluation import Evaluation
 
 
 def say(line: str) -> None:

@@ -8,7 +8,7 @@ from minicaps.cli import model_options
 from minicaps.cli.data_options import add_data_options, add_token_options, read_data, tokenizer_from
 from minicaps.cli.pictures import picture_path
 from minicaps.cli.report import as_json, print_table, say, summary
-from minicaps.files import check_writable
+from minicaps.data.writing import check_writable
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES
 
@@ -53,9 +53,9 @@ def run(args: argparse.Namespace) -> int:
     for note in corpus.notes():
         say(note)
 
-    from minicaps.classifier import TextClassifier
-    from minicaps.evaluation import evaluate
-    from minicaps.text.partition import Partition
+    from minicaps.classifier.estimator import TextClassifier
+    from minicaps.classifier.evaluation import evaluate
+    from minicaps.data.partition import Partition
 
     data = Partition.of(corpus, args.seed)
     model = TextClassifier(

@@ -16,12 +16,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from minicaps.data.named import rotten_tomatoes
+from minicaps.data.partition import Partition
 from minicaps.text.chinese import HAN
-from minicaps.text.named import rotten_tomatoes
-from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
-from minicaps.training import Examples
+from minicaps.training.trainer import Examples
 from minicaps.visual import style
 
 Size = TypeVar("Size")

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from minicaps.classifier import TextClassifier
+from minicaps.classifier.estimator import TextClassifier
 from minicaps.course import lesson
+from minicaps.data.corpus import Corpus
+from minicaps.data.named import rotten_tomatoes, sogou
+from minicaps.data.partition import Partition
 from minicaps.errors import MinicapsError
 from minicaps.experiments.comparison import Comparison, spread
 from minicaps.experiments.report import subset
 from minicaps.recipes import Recipe
-from minicaps.text.corpus import Corpus
-from minicaps.text.named import rotten_tomatoes, sogou
-from minicaps.text.partition import Partition
 from minicaps.visual.style import BLUE, GREY
 
 _CAPSULES = {"filters": 32, "dim": 8}

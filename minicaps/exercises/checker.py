@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from minicaps.data.writing import PathLike
 from minicaps.errors import MinicapsError
 from minicaps.exercises import mistakes
 from minicaps.exercises.attempts import Failure, Unfinished, attempt, student_file
 from minicaps.exercises.catalogue import EXERCISES, Case, Exercise
 from minicaps.exercises.diagnosis import Trial, answer, diagnose
-from minicaps.files import PathLike
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 
+from minicaps.data.corpus import Corpus
+from minicaps.data.named import SOGOU_SECTIONS
 from minicaps.errors import MinicapsError
 from minicaps.text.chinese import lexicon_of
-from minicaps.text.corpus import Corpus
-from minicaps.text.named import SOGOU_SECTIONS
 from minicaps.text.tokens import Tokenizer
 
 Parts = Sequence[Sequence[str]]  # lists of texts; the first is for training

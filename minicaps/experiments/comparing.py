@@ -6,17 +6,17 @@ from typing import Any
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from minicaps.classifier import TextClassifier
+from minicaps.classifier.estimator import TextClassifier
+from minicaps.data.corpus import Corpus
+from minicaps.data.reading import read_corpus
+from minicaps.data.writing import PathLike
 from minicaps.errors import MinicapsError
 from minicaps.experiments.baselines import BASELINES
 from minicaps.experiments.comparison import Comparison
 from minicaps.experiments.keeping import KeptRuns
 from minicaps.experiments.runs import Contender, Run, run_once
-from minicaps.files import PathLike
 from minicaps.kernels import backend_name, use_backend
 from minicaps.nn.routers import Function, Router
-from minicaps.text.corpus import Corpus
-from minicaps.text.reading import read_corpus
 
 
 def compare(

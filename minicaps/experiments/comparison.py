@@ -9,8 +9,8 @@ from typing import Any
 
 from scipy.stats import t as student
 
+from minicaps.data.writing import PathLike
 from minicaps.experiments.runs import Run
-from minicaps.files import PathLike
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from pathlib import Path
 import joblib
 
 import minicaps
+from minicaps.data.corpus import Corpus
+from minicaps.data.writing import PathLike, check_writable, write_atomically
 from minicaps.experiments.runs import Contender, Run
-from minicaps.files import PathLike, check_writable, write_atomically
 from minicaps.recipes import WORD2VEC_METHODS
-from minicaps.text.corpus import Corpus
 
 _CHANGE_NO_RESULT = (
     "recipes.py",

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from minicaps import nn
-from minicaps.classifier import TextClassifier
-from minicaps.kernels.device import to_host
+from minicaps.classifier.estimator import TextClassifier
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.tensor import Tensor
 
 

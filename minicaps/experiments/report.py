@@ -7,17 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from minicaps.classifier import TextClassifier
+from minicaps.classifier.estimator import TextClassifier
+from minicaps.data.corpus import Corpus
+from minicaps.data.reading import read_corpus
+from minicaps.data.split import split
+from minicaps.data.writing import PathLike, write_atomically
 from minicaps.experiments.baselines import naive_bayes_check
 from minicaps.experiments.comparing import compare
 from minicaps.experiments.comparison import Comparison, markdown_table, spread
 from minicaps.experiments.paper import EXPERIMENTS, Experiment
 from minicaps.experiments.runs import Contender
-from minicaps.files import PathLike, write_atomically
 from minicaps.recipes import find_recipe
-from minicaps.text.corpus import Corpus
-from minicaps.text.reading import read_corpus
-from minicaps.text.split import split
 
 QUICK_TEXTS = 1500
 

@@ -7,11 +7,11 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from minicaps.classifier import TextClassifier
+from minicaps.classifier.estimator import TextClassifier
+from minicaps.data.corpus import Corpus
+from minicaps.data.partition import Partition
 from minicaps.experiments.baselines import run_baseline
 from minicaps.experiments.probes import coupling_entropies, squash_constants
-from minicaps.text.corpus import Corpus
-from minicaps.text.partition import Partition
 from minicaps.text.tokens import Tokenizer
 
 Contender: TypeAlias = TextClassifier | str  # a name is a classical baseline

@@ -5,8 +5,9 @@ from functools import partial, reduce
 
 import numpy as np
 
-from minicaps.kernels import Array, memory, threads
-from minicaps.kernels.device import as_array, is_on_gpu
+from minicaps.kernels import Array
+from minicaps.kernels.runtime import memory, threads
+from minicaps.kernels.runtime.devices import as_array, is_on_gpu
 
 
 def matmul(a: Array, b: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from minicaps import nn, ops
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import to_host
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.nn.routers import ROUTERS, Function, Router
 from minicaps.ops.checks import check_count
 from minicaps.tensor import Tensor, no_grad

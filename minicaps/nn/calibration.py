@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minicaps.kernels.device import to_host
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.nn.batch import Batch
 from minicaps.nn.capsules import CapsuleLayer, watching
 from minicaps.tensor import Tensor, no_grad

@@ -10,7 +10,7 @@ import numpy as np
 from minicaps import ops
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import array_module, to_backend, to_host
+from minicaps.kernels.runtime.devices import array_module, to_backend, to_host
 from minicaps.nn.module import Module
 from minicaps.ops.checks import check_indices
 from minicaps.tensor import Tensor, record

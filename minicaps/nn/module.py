@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import to_host
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.tensor import Tensor
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
-from minicaps.kernels.device import as_array, is_on_gpu
+from minicaps.kernels.runtime.devices import as_array, is_on_gpu
 from minicaps.nn.embedding import Table
 from minicaps.tensor import Tensor
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from minicaps import ops
 from minicaps.kernels import Array
-from minicaps.kernels.device import to_host
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.ops.checks import check_count, check_shapes
 from minicaps.tensor import Tensor, no_grad
 

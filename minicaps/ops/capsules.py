@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
-from minicaps.kernels.device import as_array
 from minicaps.kernels.reference.squash import length as exact_length
+from minicaps.kernels.runtime.devices import as_array
 from minicaps.ops.checks import check_count, check_ranges, check_shapes, check_tensors
 from minicaps.tensor import Tensor, as_tensor, record
 

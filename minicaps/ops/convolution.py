@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
 from minicaps.kernels.arithmetic import matmul
-from minicaps.kernels.device import using_gpu
 from minicaps.kernels.reference.conv1d import rows_under
+from minicaps.kernels.runtime.devices import using_gpu
 from minicaps.ops.checks import check_count, check_packing, check_shapes
 from minicaps.tensor import Tensor, record
 

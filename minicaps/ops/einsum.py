@@ -6,7 +6,7 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import as_array
+from minicaps.kernels.runtime.devices import as_array
 from minicaps.ops.checks import check_tensors
 from minicaps.tensor import Tensor, record, unbroadcast
 

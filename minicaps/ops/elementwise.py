@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import backend
-from minicaps.kernels.device import to_backend
+from minicaps.kernels.runtime.devices import to_backend
 from minicaps.ops.checks import check_tensors
 from minicaps.tensor import Operand, Tensor, broadcast_op, record
 

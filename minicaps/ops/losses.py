@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
-from minicaps.kernels.device import to_host
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.ops.checks import check_indices, check_shapes
 from minicaps.tensor import Tensor, record
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, backend, memory, threads
+from minicaps.kernels import Array, backend
 from minicaps.kernels.arithmetic import matmul
-from minicaps.kernels.device import array_module, to_backend, using_gpu
+from minicaps.kernels.runtime import memory, threads
+from minicaps.kernels.runtime.devices import array_module, to_backend, using_gpu
 from minicaps.ops.checks import check_packing, check_shapes
 from minicaps.tensor import Tensor, record
 

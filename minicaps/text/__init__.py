@@ -1,1 +1,1 @@
-"""From files to token ids: readers, named corpora, tokens, the vocabulary and the split."""
+"""From text to numbers: tokens, the vocabulary and word vectors."""

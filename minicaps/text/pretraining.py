@@ -1,11 +1,11 @@
 """Start an embedding from word vectors instead of from noise."""
 
 from collections.abc import Sequence
+from os import PathLike
 
 import numpy as np
 
 from minicaps.errors import MinicapsError
-from minicaps.files import PathLike
 from minicaps.kernels import Array
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import RATES, train_word2vec
@@ -16,7 +16,12 @@ WORD2VEC_TOKENS = 5_000_000  # word2vec sees about this many, in 3 to 20 epochs
 
 
 def starting_vectors(
-    source: PathLike, vocabulary: Vocabulary, texts: Sequence[Array], size: int, seed: int, deviation: float
+    source: str | PathLike[str],
+    vocabulary: Vocabulary,
+    texts: Sequence[Array],
+    size: int,
+    seed: int,
+    deviation: float,
 ) -> tuple[Array, Array]:
     """The ids that get a vector, and those vectors. `source` is "skip-gram", "cbow" or a file of any size."""
     if source in RATES:

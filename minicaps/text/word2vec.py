@@ -10,9 +10,10 @@ from functools import partial
 import numpy as np
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, backend, memory
-from minicaps.kernels.device import on_cpu
-from minicaps.kernels.threads import run, thread_count
+from minicaps.kernels import Array, backend
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.devices import on_cpu
+from minicaps.kernels.runtime.threads import run, thread_count
 from minicaps.nn import Batch
 from minicaps.ops.checks import check_count, check_indices
 

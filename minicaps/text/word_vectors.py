@@ -16,10 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from minicaps.errors import MinicapsError
+from minicaps.errors import MinicapsError, naming
 from minicaps.kernels import Array
 from minicaps.ops.checks import check_count
-from minicaps.text.files import naming
 from minicaps.text.tokens import normalise
 
 MAX_SIZE = 10_000  # numbers in a vector

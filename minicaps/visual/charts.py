@@ -7,9 +7,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from minicaps.evaluation import Evaluation
-from minicaps.files import PathLike
-from minicaps.training import Epoch
+from minicaps.classifier.evaluation import Evaluation
+from minicaps.data.writing import PathLike
+from minicaps.training.trainer import Epoch
 from minicaps.visual import style
 
 

@@ -10,21 +10,44 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minicaps import nn
+from minicaps.data.writing import PathLike, write_atomically
 from minicaps.errors import MinicapsError
-from minicaps.files import PathLike, write_atomically
-from minicaps.kernels import Array, use_backend
-from minicaps.models.catalogue import describe
-from minicaps.tensor import Tensor, no_grad
+from minicaps.kernels import Array
 from minicaps.visual.explanation_text import as_text
-from minicaps.visual.explanation_trace import Trace, trace_layer
 from minicaps.visual.viewer import viewer_page
 
 if TYPE_CHECKING:
-    from minicaps.classifier import TextClassifier
+    pass
 
-MAX_VOTES = 2**26  # numbers; 512 tokens and 100 classes make a fifth of this
-DENSE_HEAD = "A dense layer reads these capsules, so a longer one need not mean a likelier class."
+
+@dataclass(frozen=True)
+class Trace:
+    """Axes: r iteration, t token, c capsule of that token, j class, o the class capsule's dimension."""
+
+    votes: Array  # [T, C, J, O]
+    couplings: Array  # [R, T, C, J]
+    outputs: Array  # [R, J, O]
+
+    def parts(self, r: int) -> Array:
+        """[T, J, O]: each token's part of the outputs of iteration r. The parts add up to those outputs."""
+        s_of_token = np.einsum("tcj,tcjo->tjo", self.couplings[r], self.votes).astype(np.float64)
+        s, v = s_of_token.sum(axis=0), self.outputs[r]
+        # Squash multiplies s by one number, and so each token's term of it.
+        gain = _in_units_of(s, v)
+        # A squash of your own may also turn s. That rest is shared out as s is.
+        return np.asarray(gain * s_of_token + _in_units_of(s, s_of_token) * (v - gain * s))
+
+    def entropy(self) -> Array:
+        """[R, T]: how undecided each token's capsules are, from 0 (one class) to ln J (all alike)."""
+        total = self.couplings.sum(axis=-1, keepdims=True)  # below 1 under a leaky or a weighted router
+        shares = np.where(total > 0, self.couplings / np.where(total > 0, total, 1), 1 / self.votes.shape[2])
+        return np.asarray(-(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1).mean(axis=-1))
+
+
+def _in_units_of(s: Array, x: Array) -> Array:
+    """x·s / s·s over the last axis, which is kept."""
+    square = np.square(s).sum(axis=-1, keepdims=True)
+    return np.asarray((x * s).sum(axis=-1, keepdims=True) / np.where(square > 0, square, 1))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,63 +125,3 @@ class Explanation:
             '<iframe title="Routing viewer" sandbox="allow-scripts" style="width:100%;height:800px;border:0" '
             f'srcdoc="{html.escape(self.html())}"></iframe>'
         )
-
-
-def explain(model: TextClassifier, text: str) -> Explanation:
-    """Trace how a fitted capsnet, zhao or improved model routes the words of `text` to its classes."""
-    layers = _class_layers(model)
-    if not isinstance(text, str):
-        raise MinicapsError(f"explain needs one text, got a {type(text).__name__}")
-    (tokens,), was_cut = model.tokenizer_.tokenize_all([text])
-    if not tokens:
-        raise MinicapsError("the text has no words to route")
-    if len(tokens) * sum(layer.votes_per_token for layer in layers) > MAX_VOTES:
-        raise MinicapsError(
-            f"{len(tokens):,} tokens and {len(model.classes_):,} classes make too many votes to show: "
-            "give a shorter text"
-        )
-    ids = model.vocabulary_.encode(tokens)
-    batch = nn.Batch.of([ids])
-    children: dict[nn.CapsuleLayer, Tensor] = {}
-    with use_backend("numpy"), no_grad():  # for one text, quicker than loading the compiled kernels
-        with nn.watching(lambda layer, x, _: children.update({layer: x})):
-            (probabilities,) = model.predict_proba([text])
-        if not np.isfinite(probabilities).all():
-            raise MinicapsError("the model's output for this text is not finite")
-        towers = [trace_layer(layer, children[layer], batch) for layer in layers]
-    if len({len(tower.outputs) for tower in towers}) > 1:
-        raise MinicapsError("cannot show this router: its towers ran different numbers of iterations")
-    cut = {"start": "end", "end": "start"}[model.tokenizer_.keep] if was_cut else None
-    notes = _notes(model, towers)
-    if cut:
-        notes.insert(0, f"The text's {cut} was cut off: the model reads {len(tokens):,} tokens.")
-    labels = [str(label) for label in model.classes_.tolist()]
-    warning = DENSE_HEAD if isinstance(getattr(model.network_, "output", None), nn.Dense) else ""
-    return Explanation(model.model, tokens, ids > 0, cut, labels, probabilities, towers, warning, notes)
-
-
-def _class_layers(model: TextClassifier) -> list[nn.ClassCapsules]:
-    if not hasattr(model, "network_"):
-        raise MinicapsError("explain needs a trained TextClassifier: call fit, or minicaps.load, first")
-    layers = [layer for _, layer in model.network_.members() if isinstance(layer, nn.ClassCapsules)]
-    if not layers:
-        raise MinicapsError(f"{model.model} has no routing to show: train capsnet, zhao or improved")
-    return layers
-
-
-def _notes(model: TextClassifier, towers: list[Trace]) -> list[str]:
-    """What a reader must know to read this model's numbers rightly."""
-    options, capsules = describe(model.network_), sum(tower.votes.shape[1] for tower in towers)
-    notes = ["A word's capsules also see its neighbours, through the convolutions."]
-    if capsules > 1:
-        notes.append(f"A word has {capsules} capsules: its couplings are their mean, and its vote their sum.")
-    if len(towers) > 1:
-        notes.append(f"The class capsules are the mean of {len(towers)} towers, each routed by itself.")
-    for name in "router", "squash":
-        if options[name] is not None:
-            notes.append(f"The {name} is {options[name] if isinstance(options[name], str) else 'your own'}.")
-    if not all(np.allclose(tower.couplings.sum(axis=-1), 1, atol=1e-4) for tower in towers):
-        notes.append("Its couplings do not sum to 1; the entropy is that of their proportions.")
-    elif all(tower.entropy()[-1].mean() > 0.99 * np.log(len(model.classes_)) for tower in towers):
-        notes.append("The couplings stay near uniform here: the votes decide, and routing changes little.")
-    return notes

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from minicaps.data.writing import PathLike, write_atomically
 from minicaps.errors import MinicapsError
-from minicaps.files import PathLike, write_atomically
 from minicaps.ops.checks import check_count
 from minicaps.visual.page import build_page
 

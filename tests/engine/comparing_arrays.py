@@ -2,7 +2,7 @@
 
 from numpy import testing
 
-from minicaps.kernels.device import is_on_gpu
+from minicaps.kernels.runtime.devices import is_on_gpu
 
 
 def fetched(x):

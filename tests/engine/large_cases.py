@@ -8,7 +8,7 @@ from comparing_arrays import assert_allclose
 from sample_inputs import capsules, forward_and_backward
 
 from minicaps import nn, ops, use_backend
-from minicaps.kernels import threads
+from minicaps.kernels.runtime import threads
 
 rng = np.random.default_rng(0)
 BATCH = nn.Batch(rng.integers(0, 300, 2000), np.sort([0, *rng.integers(0, 2000, 99), 2000]))

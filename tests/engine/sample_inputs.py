@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from minicaps import Tensor, models, nn
-from minicaps.kernels.device import to_backend, to_host
+from minicaps.kernels.runtime.devices import to_backend, to_host
 
 rngs = st.integers(0, 2**16).map(np.random.default_rng)
 small = st.integers(1, 4)

@@ -11,7 +11,7 @@ from large_cases import LARGE, assert_close, in_float64, inputs_and_reference
 from sample_inputs import any_ranges, capsules, forward_and_backward, offsets_of, rngs
 
 from minicaps import Tensor, nn, ops, use_backend
-from minicaps.kernels import threads
+from minicaps.kernels.runtime import threads
 
 
 @pytest.fixture

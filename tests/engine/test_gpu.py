@@ -27,11 +27,11 @@ from minicaps import MinicapsError, Tensor, ops, use_backend
 from minicaps.experiments.probes import coupling_entropies
 from minicaps.kernels import gpu as gpu_kernels
 from minicaps.kernels import reference
-from minicaps.kernels.device import is_on_gpu, to_backend
 from minicaps.kernels.gpu import launching, routing
+from minicaps.kernels.runtime.devices import is_on_gpu, to_backend
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe
-from minicaps.training import Examples, Trainer
+from minicaps.training.trainer import Examples, Trainer
 
 only_simulated = pytest.mark.parametrize("gpu", ["simulated-gpu"], indirect=True)
 

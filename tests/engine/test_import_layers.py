@@ -13,12 +13,9 @@ import minicaps
 PACKAGE = Path(minicaps.__file__).parent
 ENGINE = ["errors", "kernels", "tensor", "gradcheck", "ops", "nn"]  # lowest first
 LAYERS = [
-    *({name} for name in ENGINE),
-    {"models", "text"},
-    {"training", "storage"},
-    {"classifier"},
-    {"experiments", "visual", "exercises"},
-    {"cli", "course"},
+    *({name} for name in [*ENGINE, "models", "text", "data", "recipes", "training", "classifier"]),
+    {"experiments", "visual", "exercises", "course"},
+    {"cli"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 PARTS = {path.stem for path in PACKAGE.iterdir() if not path.name.startswith("__")}
@@ -45,13 +42,13 @@ def parts_used_by(part):
 
 @pytest.mark.parametrize("part", HEIGHT)
 def test_a_layer_reaches_nothing_above_it(part):
-    reached, waiting = set(), [part]
-    while waiting:  # small helper modules have no height of their own, so follow imports through them
-        new = parts_used_by(waiting.pop()) - reached
-        reached |= new
-        waiting += new
-    assert part not in reached, "an import cycle"
-    assert {name for name in reached if HEIGHT.get(name, 0) > HEIGHT[part]} == set()
+    for name in parts_used_by(part):
+        assert HEIGHT[name] <= HEIGHT[part]
+        assert part not in parts_used_by(name), "an import cycle"
+
+
+def test_every_part_has_a_layer():
+    assert PARTS - {"py"} == set(HEIGHT)
 
 
 def test_the_imports_are_really_seen():

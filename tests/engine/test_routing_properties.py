@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sample_inputs import around_16, capsules, iteration_counts, rngs, small
 
 from minicaps import Tensor, ops
-from minicaps.kernels.device import to_host
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.nn import routers
 
 random_votes = st.builds(capsules, rngs, st.integers(2, 3), around_16, small, small)

@@ -14,10 +14,11 @@ from sample_inputs import BATCH, LABELS, any_ranges, forward_and_backward, rngs,
 from threadpoolctl import threadpool_limits
 
 from minicaps import Tensor, nn, ops, use_backend
-from minicaps.kernels import backend, backend_name, memory, reference, threads
+from minicaps.kernels import backend, backend_name, reference
+from minicaps.kernels.runtime import memory, threads
 from minicaps.models import MODELS
 from minicaps.recipes import Recipe
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 
 # Backends
 

@@ -10,7 +10,7 @@ from sample_inputs import BATCH, CLASSES, LABELS, WORDS, tiny_model
 from minicaps import MinicapsError, nn, use_backend
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe, find_recipe
-from minicaps.training import Examples, Trainer
+from minicaps.training.trainer import Examples, Trainer
 
 
 def key_word_task(count, seed):

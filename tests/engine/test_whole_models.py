@@ -10,7 +10,7 @@ from minicaps import MinicapsError, Tensor, gradcheck, nn, ops, use_backend
 from minicaps.models import MODELS
 from minicaps.nn import routers
 from minicaps.recipes import Recipe
-from minicaps.training import Trainer
+from minicaps.training.trainer import Trainer
 
 CAPSULE_MODELS = ["capsnet", "zhao", "improved"]
 VARIANTS = [

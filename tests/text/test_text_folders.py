@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
+from minicaps.data.reading import read_corpus
 from minicaps.errors import MinicapsError
-from minicaps.text.reading import read_corpus
 
 PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 TABLE = "label,text\nup,prices rose\ndown,prices fell\n"

@@ -7,10 +7,10 @@ import zipfile
 import openpyxl
 import pytest
 
+from minicaps.data import limits
+from minicaps.data.lines import read_lines
+from minicaps.data.reading import read_corpus
 from minicaps.errors import MinicapsError
-from minicaps.text import limits
-from minicaps.text.lines import read_lines
-from minicaps.text.reading import read_corpus
 
 MB = 2**20
 

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from minicaps.data.lines import BATCH_LINES, read_lines
+from minicaps.data.stop_words import read_stop_words
 from minicaps.errors import MinicapsError
-from minicaps.text.lines import BATCH_LINES, read_lines
-from minicaps.text.stop_words import read_stop_words
 
 LINES = ["", "first\tline", " ", "明天上午有小雨\u2028下午转晴", "", "last"]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pooch
 import pytest
 
+from minicaps.data import named
+from minicaps.data.reading import read_corpus
 from minicaps.errors import MinicapsError
-from minicaps.text import named
-from minicaps.text.reading import read_corpus
 
 FILES = {
     "train_contents.txt": "新车 上市\n\n主队 获胜\n".encode(),

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from minicaps.data.reading import read_corpus
 from minicaps.errors import MinicapsError
-from minicaps.text.reading import read_corpus
 
 ENGLISH = [
     (label, f"{subject} {rest}")

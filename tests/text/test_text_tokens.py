@@ -13,9 +13,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
+from minicaps.data.split import seen_in, split
 from minicaps.errors import MinicapsError
 from minicaps.text import chinese, tokens
-from minicaps.text.split import seen_in, split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import UNKNOWN, Vocabulary, chi_square
 

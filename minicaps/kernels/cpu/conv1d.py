@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper, kernel, plain
 from minicaps.kernels.cpu.layout import transposed, whole_vectors
 from minicaps.kernels.cpu.tiles import multiply, multiply_safe
 from minicaps.kernels.cpu.vectors import LANES, filled, load_safe, store, store_safe
-from minicaps.kernels.threads import MULTIPLY_ADDS_PER_ELEMENT, run_ranges, run_slices
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import MULTIPLY_ADDS_PER_ELEMENT, run_ranges, run_slices
 
 BLOCK = 48  # windows
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import kernel, plain
 from minicaps.kernels.reference.elementwise import MIX_1, MIX_2
-from minicaps.kernels.threads import run_slices
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import run_slices
 
 
 @kernel

@@ -1,9 +1,10 @@
 """Lay arrays out for vector code: rows padded with zeros to whole vectors, which changes no result."""
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import kernel, plain
 from minicaps.kernels.cpu.vectors import LANES, load_safe, store
-from minicaps.kernels.threads import run_slices
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import run_slices
 
 
 def whole_vectors(size: int) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import kernel, plain
-from minicaps.kernels.threads import run_slices
+from minicaps.kernels.runtime.threads import run_slices
 
 
 @kernel

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper, kernel, plain
 from minicaps.kernels.cpu.layout import padded, transposed
 from minicaps.kernels.cpu.squash import squash_rows, squash_rows_backward
 from minicaps.kernels.cpu.tiles import clear, multiply, softmax_over_parents, softmax_over_parents_backward
 from minicaps.kernels.cpu.vectors import LANES, filled, load, store
-from minicaps.kernels.threads import run_ranges
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import run_ranges
 
 GROUP = 16  # ranges that go through each parent's transform together
 BLOCK = 64  # children whose couplings exist at one time

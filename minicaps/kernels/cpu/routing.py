@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper, kernel, plain
 from minicaps.kernels.cpu.layout import padded, whole_vectors
 from minicaps.kernels.cpu.squash import squash_rows, squash_rows_backward
 from minicaps.kernels.cpu.tiles import softmax_over_parents, softmax_over_parents_backward
 from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, store, store_safe, total
-from minicaps.kernels.threads import run_slices
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import run_slices
 
 
 @helper

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper, kernel, plain
-from minicaps.kernels.threads import run_slices
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import run_slices
 
 
 @helper

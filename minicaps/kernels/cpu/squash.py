@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import inlined, kernel, plain
 from minicaps.kernels.cpu.vectors import (
     LANES,
@@ -21,7 +21,8 @@ from minicaps.kernels.cpu.vectors import (
     store_safe,
     total,
 )
-from minicaps.kernels.threads import run_slices
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.threads import run_slices
 
 TINY = 1e-30  # divides in place of a length of 0, where the numerator is 0 too
 

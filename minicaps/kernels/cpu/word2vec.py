@@ -8,11 +8,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from minicaps.kernels import Array, memory
+from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper, kernel, plain
 from minicaps.kernels.cpu.exponential import sigmoid
 from minicaps.kernels.cpu.layout import whole_vectors
 from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, store, store_safe, total
+from minicaps.kernels.runtime import memory
 
 
 @intrinsic  # type: ignore[untyped-decorator]

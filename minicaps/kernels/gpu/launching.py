@@ -8,7 +8,7 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import is_on_gpu, load_cupy
+from minicaps.kernels.runtime.devices import is_on_gpu, load_cupy
 
 THREADS = 256  # in a block
 OPTIONS = ("--std=c++17",)

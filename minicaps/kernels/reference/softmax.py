@@ -3,7 +3,7 @@
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.device import as_array
+from minicaps.kernels.runtime.devices import as_array
 
 
 def softmax(b: Array, axis: int = -1) -> Array:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
+from minicaps.data.corpus import Corpus
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus
 
 SOGOU_URL = (
     "https://raw.githubusercontent.com/wavewangyue/text-classification/"

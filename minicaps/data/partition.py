@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from minicaps.text.corpus import Corpus
-from minicaps.text.split import seen_in, split
+from minicaps.data.corpus import Corpus
+from minicaps.data.split import seen_in, split
 
 
 class Part(NamedTuple):

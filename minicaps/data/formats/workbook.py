@@ -6,11 +6,11 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+from minicaps.data import limits
+from minicaps.data.corpus import Corpus, shown
+from minicaps.data.formats.columns import Wanted
+from minicaps.data.formats.table import Row, filled_rows, read_table
 from minicaps.errors import MinicapsError
-from minicaps.text import limits
-from minicaps.text.corpus import Corpus, shown
-from minicaps.text.formats.columns import Wanted
-from minicaps.text.formats.table import Row, filled_rows, read_table
 
 _EXCEL_ROWS = 2**20
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from minicaps.kernels import Array, backend
-from minicaps.kernels.device import as_array
+from minicaps.kernels.runtime.devices import as_array
 from minicaps.nn import Batch
 from minicaps.nn.embedding import nudging
 from minicaps.tensor import Tensor

@@ -6,20 +6,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus, shown
-from minicaps.text.files import (
+from minicaps.data.corpus import Corpus, shown
+from minicaps.data.files import (
     NotTextError,
     check_size,
     decode,
     encoding_of,
     lines_of,
-    naming,
     read_bytes,
 )
-from minicaps.text.formats import single_file
-from minicaps.text.formats.columns import Wanted
-from minicaps.text.formats.examples import Example, collect
+from minicaps.data.formats import single_file
+from minicaps.data.formats.columns import Wanted
+from minicaps.data.formats.examples import Example, collect
+from minicaps.errors import MinicapsError, naming
 
 _LITTER = re.compile(r"\..*|~\$.*|.*~|__macosx|__pycache__|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _ABOUT = re.compile(r"(.*\.)?(readme|licen[cs]e)(\..*)?", re.IGNORECASE)

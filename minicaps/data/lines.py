@@ -10,7 +10,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import cast
 
-from minicaps.text.files import blocks, decoding, encoding_of, naming
+from minicaps.data.files import blocks, decoding, encoding_of
+from minicaps.errors import naming
 
 BATCH_LINES = 4096
 

@@ -2,7 +2,7 @@
 
 import os
 
-from minicaps.text.lines import read_lines
+from minicaps.data.lines import read_lines
 
 # Model-written. Unlike the usual lists these hold no negation and no "but", which turn a text's meaning.
 _ENGLISH = """a an the this that these those i me my we us our you your he him his she her it its they them

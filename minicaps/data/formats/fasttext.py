@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from minicaps.text.corpus import Corpus
-from minicaps.text.files import lines_of
-from minicaps.text.formats.examples import Example, collect, several_labels
+from minicaps.data.corpus import Corpus
+from minicaps.data.files import lines_of
+from minicaps.data.formats.examples import Example, collect, several_labels
 
 _LABEL = re.compile(r"__label__([^\s,]*)(?: ?,)?")
 

@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from minicaps.data import limits
+from minicaps.data.corpus import Corpus, shown
+from minicaps.data.files import check_size
 from minicaps.errors import MinicapsError
-from minicaps.text import limits
-from minicaps.text.corpus import Corpus, shown
-from minicaps.text.files import check_size
 
 Example = tuple[str, str, str]  # where it stands ("line 7"), its text, its label
 

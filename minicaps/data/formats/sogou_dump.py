@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from minicaps.data.corpus import Corpus
+from minicaps.data.formats.examples import Example, collect
+from minicaps.data.named import SOGOU_SECTIONS
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus
-from minicaps.text.formats.examples import Example, collect
-from minicaps.text.named import SOGOU_SECTIONS
 
 _START = re.compile(r"\s*(<\?xml[^>]*>\s*)?(<docs>\s*)?<doc>")
 _HOST = re.compile(r"\w+://([\w.-]+)")

@@ -13,8 +13,8 @@ from sklearn.svm import LinearSVC
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.reference.softmax import softmax
 from minicaps.nn import Batch
-from minicaps.probabilities import probabilities
 
 MAX_WEIGHTS = 2**25  # terms times classes; beyond it the rarest terms are left out
 
@@ -46,7 +46,7 @@ class Teacher:
         margins = self._features(self._counts(texts)) @ self.weights + self.bias
         scores = np.full((len(texts), self.classes), -np.inf)
         scores[:, self.known] = np.hstack([-margins, margins]) if len(self.known) == 2 else margins
-        return probabilities(scores, temperature=2 / (2 + math.log(len(self.known))))
+        return softmax(scores / (2 / (2 + math.log(len(self.known)))))
 
     def _counts(self, texts: Batch) -> Any:
         """Sparse [B, terms]"""

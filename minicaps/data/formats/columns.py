@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from minicaps.data.corpus import shown
+from minicaps.data.formats.examples import clean_label, trim
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import shown
-from minicaps.text.formats.examples import clean_label, trim
 
 
 def _names(words: str) -> frozenset[str]:

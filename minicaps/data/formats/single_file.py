@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus
-from minicaps.text.files import decode, naming, read_bytes
-from minicaps.text.formats import delimited, fasttext, json_lines, sogou_dump, workbook
-from minicaps.text.formats.columns import Wanted
+from minicaps.data.corpus import Corpus
+from minicaps.data.files import decode, read_bytes
+from minicaps.data.formats import delimited, fasttext, json_lines, sogou_dump, workbook
+from minicaps.data.formats.columns import Wanted
+from minicaps.errors import MinicapsError, naming
 
 
 def read(path: Path, wanted: Wanted, encoding: str | None) -> Corpus:

@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from minicaps.data.corpus import Corpus, shown
+from minicaps.data.formats import folders
+from minicaps.data.formats.columns import Wanted
+from minicaps.data.named import NAMED_CORPORA
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus, shown
-from minicaps.text.formats import folders
-from minicaps.text.formats.columns import Wanted
-from minicaps.text.named import NAMED_CORPORA
 
 
 def read_corpus(

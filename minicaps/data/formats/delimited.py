@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice, tee
 
+from minicaps.data import limits
+from minicaps.data.corpus import Corpus
+from minicaps.data.files import lines_of
+from minicaps.data.formats.columns import Wanted
+from minicaps.data.formats.table import Row, filled_rows, names_both_columns, read_table
 from minicaps.errors import MinicapsError
-from minicaps.text import limits
-from minicaps.text.corpus import Corpus
-from minicaps.text.files import lines_of
-from minicaps.text.formats.columns import Wanted
-from minicaps.text.formats.table import Row, filled_rows, names_both_columns, read_table
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", "，": "full-width commas"}
 

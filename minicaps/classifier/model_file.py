@@ -10,8 +10,8 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from minicaps.data.writing import PathLike, write_atomically
 from minicaps.errors import MinicapsError
-from minicaps.files import PathLike, write_atomically
 from minicaps.kernels import Array
 
 FORMAT_VERSION = 1

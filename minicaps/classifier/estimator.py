@@ -11,23 +11,25 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from minicaps import nn, storage
+from minicaps import nn
+from minicaps.classifier import model_file
+from minicaps.classifier.inputs import as_labels, as_texts
+from minicaps.classifier.probabilities import fit_temperature, probabilities
+from minicaps.data import limits
+from minicaps.data.split import split
+from minicaps.data.writing import PathLike
 from minicaps.errors import MinicapsError
-from minicaps.files import PathLike
-from minicaps.inputs import as_labels, as_texts
-from minicaps.kernels import Array, backend_name, check_backend, memory, use_backend
-from minicaps.kernels.device import on_cpu
+from minicaps.kernels import Array, backend_name, check_backend, use_backend
+from minicaps.kernels.runtime import memory
+from minicaps.kernels.runtime.devices import on_cpu
 from minicaps.models import Model
 from minicaps.models.catalogue import build_model, describe, restore
 from minicaps.nn.routers import Function, Router
-from minicaps.probabilities import probabilities
 from minicaps.recipes import WORD2VEC_METHODS, Recipe, find_recipe
-from minicaps.text import limits
 from minicaps.text.pretraining import starting_vectors
-from minicaps.text.split import split
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
-from minicaps.training import Epoch, Examples, Trainer
+from minicaps.training.trainer import Epoch, Examples, Trainer
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -135,23 +137,35 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 trainer.fit(training, held_out, self.verbose)
             finally:
                 if trainer.best is not None:
-                    self.temperature_ = trainer.temperature(training, held_out)
+                    self.temperature_ = _temperature(network, training, held_out)
                     self.tokenizer_, self.vocabulary_, self.classes_ = (
                         tokenizer,
                         vocabulary,
                         np.array(classes),
                     )
+                    self.source_: dict[str, Any] = {}  # how the training file was read, if there was one
                     self.network_, self.recipe_, self.history_ = network, recipe, trainer.history
                 memory.release()
         return self
 
     def predict(self, X: Iterable[str]) -> Array:
-        best = self._scores(X).argmax(axis=1)
+        best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Iterable[str]) -> Array:
         """[texts, classes], in the order of `classes_`. Calibrated on the validation texts; rows sum to 1."""
-        return probabilities(self._scores(X), self.temperature_)
+        return self.probabilities_of(self.encode(X)[0])
+
+    def encode(self, X: Iterable[str]) -> tuple[nn.Batch, int]:
+        """The texts as the network reads them, and how many were cut for being too long."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        tokens, cut = self.tokenizer_.tokenize_all(as_texts(X))
+        return nn.Batch.of([self.vocabulary_.encode(text) for text in tokens]), cut
+
+    def probabilities_of(self, batch: nn.Batch) -> Array:
+        with self._on_backend():
+            return probabilities(self.network_.scores(batch), self.temperature_)
 
     def save(self, path: PathLike) -> Self:
         """Write everything that `minicaps.load` needs to one safetensors file."""
@@ -166,9 +180,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             "temperature": self.temperature_,
             "recipe": asdict(self.recipe_),
             "settings": settings | {"vectors": self.vectors if self.vectors in WORD2VEC_METHODS else None},
+            "source": self.source_,
             "history": [asdict(epoch) for epoch in self.history_],
         }
-        storage.write_model(path, self.network_.weights(), description)
+        model_file.write_model(path, self.network_.weights(), description)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -178,13 +193,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
         return tags
-
-    def _scores(self, X: Iterable[str]) -> Array:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        tokens, _ = self.tokenizer_.tokenize_all(as_texts(X))
-        with self._on_backend():
-            return self.network_.scores(nn.Batch.of([self.vocabulary_.encode(text) for text in tokens]))
 
     def full_recipe(self) -> Recipe:
         """The recipe with this estimator's overrides."""
@@ -234,6 +242,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 _PLAIN_SETTINGS = ("seed", "max_words", "selection", "freeze_vectors")
 
 
+def _temperature(network: Model, training: Examples, validation: Examples) -> float:
+    """For `probabilities`: fitted on the validation texts, or on the training texts if there are none."""
+    examples = validation if (validation.labels >= 0).any() else training
+    known = examples.labels >= 0
+    return fit_temperature(network.scores(nn.Batch.of(examples.texts))[known], examples.labels[known])
+
+
 def _classes_of(labels: Sequence[Any]) -> list[Any]:
     classes = sorted(set(labels))
     if len(classes) < 2:
@@ -254,7 +269,7 @@ def load(
     backend: str | None = None,
 ) -> TextClassifier:
     """Open a saved model. A file holds no code, so a router or squash of your own must be passed again."""
-    weights, saved = storage.read_model(path)
+    weights, saved = model_file.read_model(path)
     try:
         options = restore(saved["architecture"], router=router, squash=squash)
         network = build_model(saved["model"], options)
@@ -273,6 +288,7 @@ def load(
         )
         model.network_, model.tokenizer_, model.recipe_ = network, tokenizer, recipe
         model.vocabulary_, model.classes_ = Vocabulary(saved["vocabulary"]), np.array(saved["labels"])
+        model.source_ = dict(saved.get("source", {}))
         model.temperature_ = float(saved["temperature"])
         model.history_ = [Epoch(**epoch) for epoch in saved["history"]]
     except MinicapsError as error:

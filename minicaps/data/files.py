@@ -4,14 +4,13 @@ import codecs
 import gzip
 import io
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
+from minicaps.data import limits
 from minicaps.errors import MinicapsError
-from minicaps.text import limits
 
 ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "gb18030", "big5", "cp1252"]
 _FOREIGN_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][^\s,;]*")
@@ -20,19 +19,6 @@ _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 
 class NotTextError(MinicapsError):
     """The bytes are a picture, a program or the like."""
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put the name of the file before whatever goes wrong in reading it."""
-    try:
-        yield
-    except MinicapsError as error:
-        raise type(error)(f"{source}: {error}") from error
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise MinicapsError(f"{source}: the gzip file is damaged or cut off") from error
-    except OSError as error:
-        raise MinicapsError(f"{source}: {error.strerror or error}") from error
 
 
 def blocks(file: io.BufferedReader) -> Iterator[bytes]:

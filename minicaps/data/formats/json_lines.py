@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from minicaps.data.corpus import Corpus
+from minicaps.data.formats.columns import Wanted, key
+from minicaps.data.formats.table import Row, Several, filled_rows, read_records, read_table
 from minicaps.errors import MinicapsError
-from minicaps.text.corpus import Corpus
-from minicaps.text.formats.columns import Wanted, key
-from minicaps.text.formats.table import Row, Several, filled_rows, read_records, read_table
 
 _START = re.compile(r"""\s*(\[\s*)?(\{\s*["'}]|\[\s*")""")
 _OBJECT_LINE = re.compile(r'^\s*\{\s*"[^"\n]+"\s*:', re.MULTILINE)

@@ -12,15 +12,14 @@ import numpy as np
 from tqdm import tqdm
 
 from minicaps import nn, ops
-from minicaps.adversarial import with_adversary
-from minicaps.distillation import distilled
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.device import to_backend, using_gpu
+from minicaps.kernels.runtime.devices import to_backend, using_gpu
 from minicaps.models import Model
 from minicaps.models.base import no_dropout
-from minicaps.probabilities import fit_temperature
 from minicaps.recipes import Recipe
+from minicaps.training.adversarial import with_adversary
+from minicaps.training.distillation import distilled
 
 CALIBRATION_TEXTS = 256
 SPAN = 4  # neighbouring words are dropped together, so that most n-grams stay whole
@@ -86,7 +85,7 @@ class Trainer:
             sample, _ = training.batch(self.rng.permutation(count)[:CALIBRATION_TEXTS])
             nn.calibrate(self.model, sample, self.recipe.initial_length)
         if self.recipe.distilled:
-            from minicaps.teacher import Teacher  # scikit-learn is slow to load
+            from minicaps.training.teacher import Teacher  # scikit-learn is slow to load
 
             self.opinion = Teacher(nn.Batch.of(training.texts), training.labels, self.model.classes).opinion
 
@@ -192,12 +191,6 @@ class Trainer:
     def adversarial_at(self, progress: float) -> float:
         """None for the first fifth, and all from half way. Met too soon, it teaches a model to say nothing."""
         return self.recipe.adversarial * min(max((progress - 0.2) / 0.3, 0.0), 1.0)
-
-    def temperature(self, training: Examples, validation: Examples) -> float:
-        """For `probabilities`: fitted on the validation texts, or on the training texts if there are none."""
-        examples = validation if (validation.labels >= 0).any() else training
-        known = examples.labels >= 0
-        return fit_temperature(self.model.scores(nn.Batch.of(examples.texts))[known], examples.labels[known])
 
     def accuracy(self, examples: Examples) -> float | None:
         if not len(examples.labels):

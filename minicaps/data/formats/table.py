@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from minicaps.data import limits
+from minicaps.data.corpus import Corpus
+from minicaps.data.files import check_size
+from minicaps.data.formats import columns
+from minicaps.data.formats.columns import LABEL_NAMES, TEXT_NAMES, Wanted, key
+from minicaps.data.formats.examples import Example, clean_label, collect, several_labels, trim
 from minicaps.errors import MinicapsError
-from minicaps.text import limits
-from minicaps.text.corpus import Corpus
-from minicaps.text.files import check_size
-from minicaps.text.formats import columns
-from minicaps.text.formats.columns import LABEL_NAMES, TEXT_NAMES, Wanted, key
-from minicaps.text.formats.examples import Example, clean_label, collect, several_labels, trim
 
 Row = tuple[int, list[str]]  # its line, its cells
 

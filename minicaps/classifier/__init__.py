@@ -1,0 +1,1 @@
+"""Texts in, labels out: the estimator, its inputs, its probabilities and its file."""

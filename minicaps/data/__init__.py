@@ -1,0 +1,1 @@
+"""Files and corpora: reading them, splitting them, and writing files safely."""
