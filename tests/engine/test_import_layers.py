@@ -11,7 +11,7 @@ import pytest
 import minicaps
 
 PACKAGE = Path(minicaps.__file__).parent
-ENGINE = ["errors", "kernels", "tensor", "gradcheck", "ops", "nn"]  # lowest first
+ENGINE = ["errors", "language", "kernels", "tensor", "gradcheck", "ops", "nn"]  # lowest first
 LAYERS = [
     *({name} for name in [*ENGINE, "models", "text", "data", "recipes", "training", "classifier"]),
     {"experiments", "visual", "exercises", "course"},
@@ -55,7 +55,7 @@ def test_the_imports_are_really_seen():
     assert parts_used_by("ops") == {"errors", "kernels", "tensor"}
 
 
-@pytest.mark.parametrize("part", ENGINE)
+@pytest.mark.parametrize("part", sorted({*ENGINE} - {"language"}))
 def test_the_engine_is_built_on_arrays_alone(part):
     libraries = {name.split(".")[0] for name in imports_of(part)} - sys.stdlib_module_names
     assert libraries <= {"minicaps", "numpy", "numba", "llvmlite", "threadpoolctl", "cupy"}
@@ -70,7 +70,7 @@ from minicaps import models, nn
 with minicaps.use_backend("numpy"):
     models.Improved(words=5, classes=2)(nn.Batch.of([[1, 2]])).sum().backward()
 assert dict(os.environ) == environment
-print(*{"numba", "sklearn", "scipy", "jieba", "matplotlib", "openpyxl", "pooch"} & set(sys.modules))
+print(*{"numba", "sklearn", "scipy", "jieba", "matplotlib", "openpyxl", "pooch", "polib"} & set(sys.modules))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (result.stdout.strip(), result.stderr) == ("", "")
