@@ -119,7 +119,7 @@ def test_a_large_file_is_streamed(tmp_path, form):
     [
         (b"", "not a file of word vectors"),
         (b"text,label\ngood,1\n", "not a file of word vectors"),
-        (b"PK\x03\x04" + bytes(100), "not a file of word vectors"),
+        (b"PK\x03\x04" + bytes(100), "damaged"),
         (b"a 1 2\nb 3\n", "line 2 is not a word and 2 numbers"),
         (b"a 1 2\nb 3 4 5\n", "line 2 is not a word and 2 numbers"),
         (b"2 2\na 0.12345\nb 0.12345\n", "line 2 is not a word and 2 numbers"),
@@ -129,7 +129,7 @@ def test_a_large_file_is_streamed(tmp_path, form):
         (b"3 2\na 1 2\n", "promises 3 words, but the file ends after 1"),
         (b"1 2\na 1 2\nb 3 4\n", "there are more"),
         (b"1 2\na " + floats(1), "cut off"),
-        (gzip.compress(b"a 1 2\n", mtime=0)[:-4], "gzip"),
+        (gzip.compress(b"a 1 2\n", mtime=0)[:-4], "cut off"),
         ("胶囊 1 2\n网络 3 4\n".encode("gbk"), "UTF-8"),
         (b"5 99999999\n", "limits"),
         (b"99999999999 300\n", "limits"),

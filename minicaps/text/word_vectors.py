@@ -5,20 +5,19 @@ GloVe             the same without the first line
 word2vec binary   the same first line, then for each word: the word, a space and SIZE float32 numbers
 """
 
-import gzip
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from io import BufferedIOBase
 from itertools import chain, takewhile
-from pathlib import Path
 
 import numpy as np
 
 from minicaps.errors import MinicapsError, naming
 from minicaps.kernels import Array
 from minicaps.ops.checks import check_count
+from minicaps.text.packed import open_unpacked
 from minicaps.text.tokens import normalise
 
 MAX_SIZE = 10_000  # numbers in a vector
@@ -59,13 +58,12 @@ class WordVectors:
 
 
 def read_word_vectors(path: str | os.PathLike[str], wanted: Collection[str] | None = None) -> WordVectors:
-    """Read any of the three formats, gzipped or not. Of a word that stands twice, the first vector counts.
+    """Read any of the three formats, packed or not. Of a word that stands twice, the first vector counts.
 
     With `wanted`, only the tokens among them that the file has are kept, spelt as in `wanted`. The token
     "paris" takes the vector of "paris", or else of the first word like "Paris" or "PARIS".
     """
-    with naming(path), Path(path).open("rb") as raw:
-        file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+    with naming(path), open_unpacked(path) as file:
         count, size, entries = _open_entries(file)
         if wanted is None:
             _check_kept(count or 0, size)
