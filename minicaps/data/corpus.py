@@ -6,15 +6,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import chain
+from typing import Any, Literal
 
 
 @dataclass
 class Corpus:
-    """`texts[i]` belongs to the class `labels[i]`."""
+    """`texts[i]` belongs to the class `labels[i]`. With several labels a text, each `labels[i]` is a list."""
 
     texts: list[str] = field(default_factory=list, repr=False)
-    labels: list[str] = field(default_factory=list, repr=False)
+    labels: list[Any] = field(default_factory=list, repr=False)
     test: Corpus | None = None  # a test set that came with the data
     max_tokens: int = 512
     keep: Literal["start", "end"] = "start"  # which part of a longer text to use
@@ -23,12 +24,19 @@ class Corpus:
     columns: dict[str, str] = field(default_factory=dict)  # "text" and "label" -> the column read
     skipped: Counter[str] = field(default_factory=Counter)  # "rows with no text" -> how many
 
+    @property
+    def multilabel(self) -> bool:
+        return bool(self.labels) and isinstance(self.labels[0], list)
+
+    def class_sizes(self) -> Counter[str]:
+        return Counter(chain.from_iterable(self.labels) if self.multilabel else self.labels)
+
     def notes(self) -> list[str]:
         """Short lines for the user: what was read, and what was left out."""
         details = [self.format, self.encoding, *(f"{role} in {name}" for role, name in self.columns.items())]
         lines = [f"Read {len(self.texts):,} texts: {'; '.join(filter(None, details))}"]
         lines += [f"Skipped {reason}: {count:,}" for reason, count in self.skipped.items()]
-        sizes = Counter(self.labels)
+        sizes = self.class_sizes()
         spellings = Counter(map(_bare, sizes))
         for what, names in (
             ("Separate classes that are spelled almost alike", [c for c in sizes if spellings[_bare(c)] > 1]),

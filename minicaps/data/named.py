@@ -1,7 +1,8 @@
-"""The corpora that have a name: `imdb`, `rotten-tomatoes` and `sogou`."""
+"""The corpora that have a name: `imdb`, `reuters`, `rotten-tomatoes` and `sogou`."""
 
 import csv
 import os
+import zipfile
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,6 +10,11 @@ from pathlib import Path
 from minicaps.data.corpus import Corpus
 from minicaps.errors import MinicapsError
 
+REUTERS_URL = (
+    "https://raw.githubusercontent.com/nltk/nltk_data/5db857e6f7df11eabb5e5665836db9ec8df07e28/"
+    "packages/corpora/"
+)
+REUTERS_MD5 = "c2acb24d5cccf8035e0fe8d29f440a68"
 SOGOU_URL = (
     "https://raw.githubusercontent.com/wavewangyue/text-classification/"
     "252859d4c2590c79277580bf64a57c43e305c9de/"
@@ -46,7 +52,8 @@ def rotten_tomatoes() -> Corpus:
 
 def sogou() -> Corpus:
     """Sohu news (Sogou Labs, prepared by Wang Yue). Empty texts stay: the paper counts them."""
-    folder, names = _fetch_sogou(), list(SOGOU_SECTIONS.values())
+    folder, names = _data_folder() / "sogou", list(SOGOU_SECTIONS.values())
+    _fetch(SOGOU_URL, SOGOU_SHA256, "sha256", folder)
 
     def part(name: str) -> Corpus:
         texts = (folder / f"{name}_contents.txt").read_text("utf-8").removesuffix("\n").split("\n")
@@ -58,8 +65,19 @@ def sogou() -> Corpus:
     return corpus
 
 
+def reuters() -> Corpus:
+    """Reuters-21578, Distribution 1.0, in the ApteMod split: 90 topics, several a text. For research only."""
+    folder = _data_folder()
+    if (folder / "reuters" / "cats.txt").is_file():  # unpacked, as NLTK's users have it
+        return _reuters_from(lambda name: (folder / name).read_bytes())
+    _fetch(REUTERS_URL, {"reuters.zip": REUTERS_MD5}, "md5", folder)
+    with zipfile.ZipFile(folder / "reuters.zip") as archive:
+        return _reuters_from(archive.read)
+
+
 NAMED_CORPORA: dict[str, Callable[[], Corpus]] = {
     "imdb": imdb,
+    "reuters": reuters,
     "rotten-tomatoes": rotten_tomatoes,
     "sogou": sogou,
 }
@@ -75,30 +93,39 @@ def _movie_reviews(source: str) -> tuple[list[str], list[str]]:
     return [row[0] for row in rows], ["positive" if row[1] == "1" else "negative" for row in rows]
 
 
-def _fetch_sogou() -> Path:
-    """The folder with the four Sogou files. Nothing is written once they are there and intact."""
+def _reuters_from(read: Callable[[str], bytes]) -> Corpus:
+    training, test = Corpus(format="Reuters-21578"), Corpus(format="Reuters-21578")
+    for line in read("reuters/cats.txt").decode().splitlines():
+        name, *topics = line.split()  # as in: test/14828 grain wheat
+        part = test if name.startswith("test/") else training
+        part.texts.append(read(f"reuters/{name}").decode("latin-1").strip())
+        part.labels.append(topics)
+    training.test = test
+    return training
+
+
+def _data_folder() -> Path:
+    import platformdirs
+
+    return Path(os.environ.get("MINICAPS_DATA") or platformdirs.user_cache_dir("minicaps")).expanduser()
+
+
+def _fetch(url: str, checksums: dict[str, str], algorithm: str, folder: Path) -> None:
+    """Download these files. Nothing is written once they are there and intact."""
     import pooch
 
     pooch.get_logger().setLevel("WARNING")  # it announces a download before it knows of a network
-    folder = Path(os.environ.get("MINICAPS_DATA") or pooch.os_cache("minicaps")).expanduser() / "sogou"
-    for name, checksum in SOGOU_SHA256.items():
+    for name, checksum in checksums.items():
         path = folder / name
-        if path.is_file() and pooch.file_hash(path) == checksum:
+        if path.is_file() and pooch.file_hash(path, algorithm) == checksum:
             continue
         try:
-            pooch.retrieve(
-                SOGOU_URL + name,
-                checksum,
-                name,
-                folder,
-                downloader=pooch.HTTPDownloader(progressbar=True, timeout=10),
-            )
+            downloader = pooch.HTTPDownloader(progressbar=True, timeout=10)
+            pooch.retrieve(url + name, f"{algorithm}:{checksum}", name, folder, downloader=downloader)
         except (OSError, ValueError) as error:  # no network or a read-only folder; a wrong checksum
             state = "is damaged" if path.exists() else "is missing"
             cause = "wrong checksum" if isinstance(error, ValueError) else type(error).__name__
             raise MinicapsError(
-                f"Sogou's {name} {state} and could not be downloaded ({cause}): "
-                f"put {', '.join(SOGOU_SHA256)} from {SOGOU_URL} into {folder} "
-                "(MINICAPS_DATA names the folder above it)"
+                f"{name} {state} and could not be downloaded ({cause}): put {', '.join(checksums)} "
+                f"from {url} into {folder} (MINICAPS_DATA moves the data folder)"
             ) from error
-    return folder

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from minicaps.data.split import seen_in, split
 
 class Part(NamedTuple):
     texts: list[str]
-    labels: list[str]
+    labels: list[Any]
 
 
 @dataclass(frozen=True)

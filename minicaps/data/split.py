@@ -1,6 +1,8 @@
 """Training, validation and test rows, with no text on two sides."""
 
+from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +11,12 @@ from minicaps.errors import MinicapsError
 
 
 def split(
-    texts: Sequence[str], labels: Sequence[str], fractions: Sequence[float] = (16, 4, 5), seed: int = 0
+    texts: Sequence[str], labels: Sequence[Any], fractions: Sequence[float] = (16, 4, 5), seed: int = 0
 ) -> list[NDArray[np.int64]]:
     """Shuffled row indices for each fraction, with the classes in proportion.
 
     The first part is for training and holds every class, so on tiny data another part may be empty.
+    A row with a list of labels counts for its rarest one.
     """
     if len(texts) != len(labels):
         raise MinicapsError(f"there are {len(texts)} texts but {len(labels)} labels")
@@ -21,7 +24,10 @@ def split(
         raise MinicapsError(f"fractions must be positive, not {tuple(fractions)}")
     rng = np.random.default_rng(seed)
     shares = np.array(fractions) / sum(fractions)
-    group_of_row, class_of_row = _numbered(texts), _numbered(labels)  # identical texts form a group
+    label_lists = [label if isinstance(label, list | tuple) else [label] for label in labels]
+    counts = Counter(label for names in label_lists for label in names)
+    class_of_row = _numbered([min(names, key=counts.__getitem__, default=None) for names in label_lists])
+    group_of_row = _numbered(texts)  # identical texts form a group
     _, first_rows, sizes = np.unique(group_of_row, return_index=True, return_counts=True)
     class_of_group = class_of_row[first_rows]
 
@@ -34,9 +40,14 @@ def split(
         part_of_group[groups] = np.searchsorted(np.cumsum(quotas), ends - sizes[groups], side="right")
         owed += ends[-1] * shares - np.bincount(part_of_group[groups], sizes[groups], len(shares))
 
-    # A class whose texts all stand under other labels too has had no turn of its own.
-    for class_ in np.setdiff1d(class_of_row, class_of_row[part_of_group[group_of_row] == 0]):
-        part_of_group[group_of_row[np.argmax(class_of_row == class_)]] = 0
+    # A class whose texts all have other labels too has had no turn of its own.
+    trained = {
+        label for row in np.flatnonzero(part_of_group[group_of_row] == 0) for label in label_lists[row]
+    }
+    for group, names in zip(group_of_row.tolist(), label_lists, strict=True):
+        if not trained.issuperset(names):
+            part_of_group[group] = 0
+            trained.update(names)
     part_of_row = part_of_group[group_of_row]
     return [rng.permutation(np.flatnonzero(part_of_row == part)) for part in range(len(shares))]
 
@@ -47,9 +58,9 @@ def seen_in(texts: Sequence[str], training_texts: Sequence[str]) -> NDArray[np.b
     return np.fromiter((text in known for text in texts), np.bool_, len(texts))
 
 
-def _numbered(values: Sequence[str]) -> NDArray[np.int64]:
+def _numbered(values: Sequence[Any]) -> NDArray[np.int64]:
     """0, 1, 2, … in order of first appearance; equal values get equal numbers."""
-    numbers: dict[str, int] = {}
+    numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
 
 

@@ -1,7 +1,9 @@
-"""The named corpora. Sogou's download is tried on a stand-in for the network."""
+"""The named corpora. Downloads are tried on a stand-in for the network."""
 
 import hashlib
+import io
 import sys
+import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -58,6 +60,23 @@ def test_a_wrong_download_is_not_kept(server, tmp_path):
     with pytest.raises(MinicapsError, match="wrong checksum"):
         read_corpus("sogou")
     assert not list((tmp_path / "sogou").iterdir())
+
+
+def test_reuters_from_its_archive_or_unpacked(server, tmp_path, monkeypatch):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr("reuters/cats.txt", "test/2 oil\ntraining/1 grain wheat\n")
+        archive.writestr("reuters/training/1", b"Z\xfcrich buys wheat\n")
+        archive.writestr("reuters/test/2", "Oil falls")
+    server["reuters.zip"] = file.getvalue()
+    monkeypatch.setattr(named, "REUTERS_URL", named.SOGOU_URL)
+    monkeypatch.setattr(named, "REUTERS_MD5", hashlib.md5(file.getvalue()).hexdigest())
+    corpus = read_corpus("reuters")
+    assert corpus.texts == ["Zürich buys wheat"]
+    assert (corpus.labels, corpus.test.labels) == ([["grain", "wheat"]], [["oil"]])
+    zipfile.ZipFile(file).extractall(tmp_path)
+    (tmp_path / "reuters.zip").unlink()
+    server.clear()
+    assert read_corpus("reuters") == corpus
 
 
 @pytest.mark.parametrize(

@@ -163,5 +163,14 @@ def test_split_keeps_twins_together_and_trains_every_class(rows):
     assert {labels[i] for i in parts[0]} == set(labels)
 
 
+@quick
+@given(st.lists(st.tuples(st.sampled_from("abcdefghij"), st.lists(st.sampled_from("vwxyz"))), max_size=30))
+def test_split_with_several_labels(rows):
+    texts, labels = [text for text, _ in rows], [names for _, names in rows]
+    parts = split(texts, labels)
+    assert sum(len({texts[i] for i in part}) for part in parts) == len(set(texts))
+    assert set().union(*(labels[i] for i in parts[0])) == set().union(*labels)
+
+
 def test_seen_in():
     assert seen_in(["a", "b", "a"], ["a", "c"]).tolist() == [True, False, True]
