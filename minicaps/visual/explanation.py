@@ -6,18 +6,15 @@ import html
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from minicaps.data.writing import PathLike, write_atomically
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.visual.explanation_text import as_text
+from minicaps.language import translate as _
+from minicaps.visual.explanation_text import as_text, what_routing_did
 from minicaps.visual.viewer import viewer_page
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
@@ -66,6 +63,7 @@ class Explanation:
     towers: list[Trace]  # one, or Capsule-B's three
     warning: str  # against reading the lengths as the prediction, where they are not; else empty
     notes: list[str]
+    present: Array | None = None  # [J]: True for each predicted class, if a text can have several
 
     @cached_property
     def outputs(self) -> Array:
@@ -106,6 +104,16 @@ class Explanation:
         """The classes' numbers, the most probable first."""
         return np.argsort(-self.probabilities, kind="stable")
 
+    @property
+    def prediction(self) -> Array:
+        """The numbers of the predicted classes, the most probable first."""
+        return self.ranking[:1] if self.present is None else self.ranking[self.present[self.ranking]]
+
+    @property
+    def summary(self) -> str:
+        """What routing did to the class capsules' lengths, and to which is the longest."""
+        return what_routing_did(self)
+
     def html(self) -> str:
         return viewer_page(self)
 
@@ -121,7 +129,8 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that its styles and names meet neither the notebook's nor another's."""
+        title = _("Routing viewer")
         return (
-            '<iframe title="Routing viewer" sandbox="allow-scripts" style="width:100%;height:800px;border:0" '
+            f'<iframe title="{title}" sandbox="allow-scripts" style="width:100%;height:800px;border:0" '
             f'srcdoc="{html.escape(self.html())}"></iframe>'
         )

@@ -13,9 +13,19 @@ from minicaps.visual.page import build_page
 
 MAX_CHILDREN, MAX_PARENTS, MAX_ITERATIONS, MAX_COORDINATE = 64, 6, 50, 1e6
 
+# A plain sum picks B. Routing picks A: children 1 to 3 agree on it, and the two who cancel their votes leave.
+EXAMPLE_VOTES = [
+    # for A       for B
+    [[0.7, 1.5], [0.7, -0.2]],
+    [[1.2, 1.2], [0.3, 0.5]],
+    [[1.5, 0.6], [0.4, -0.8]],
+    [[-1.5, -0.7], [0.9, 0.7]],
+    [[-0.8, -1.5], [-0.4, -0.5]],
+]
+
 
 def write_playground(
-    path: PathLike, votes: ArrayLike, iterations: int = 3, squash_constant: float = 1.0
+    path: PathLike, votes: ArrayLike = EXAMPLE_VOTES, iterations: int = 3, squash_constant: float = 1.0
 ) -> Path:
     """Write the playground for votes [I, J, 2]: I children, J parents. It opens at `iterations`."""
     try:

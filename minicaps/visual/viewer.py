@@ -8,12 +8,14 @@ import numpy as np
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.visual.explanation_text import caution
 from minicaps.visual.page import build_page
 
 if TYPE_CHECKING:
     from minicaps.visual.explanation import Explanation
 
-MAX_NUMBERS = 1_000_000  # about 8 MB of page. Past this, unlikely classes keep only their length.
+# For the words, and as many again for their single capsules. Past this, unlikely classes go without them.
+MAX_NUMBERS = 1_000_000  # about 8 MB of page
 
 
 def viewer_page(explanation: Explanation) -> str:
@@ -21,12 +23,17 @@ def viewer_page(explanation: Explanation) -> str:
     room = MAX_NUMBERS // (2 * tokens * (iterations + 1))  # for this many classes
     if room < 2:
         raise MinicapsError(f"{tokens:,} tokens over {iterations:,} iterations are too many for one page")
+    capsules = np.concatenate([tower.couplings for tower in explanation.towers], axis=2)  # [R, T, C, J]
+    room_for_capsules = MAX_NUMBERS // capsules[..., 0].size
+    predicted = set(explanation.prediction)
     classes = [
         {
             "label": explanation.labels[j],
             "probability": float(explanation.probabilities[j]),
+            "predicted": j in predicted,
             "lengths": explanation.lengths[:, j].tolist(),
             **(_words_of_class(explanation, j) if place < room else {}),
+            **({"capsules": _rounded(capsules[..., j])} if place < room_for_capsules else {}),
         }
         for place, j in enumerate(explanation.ranking)
     ]
@@ -35,12 +42,13 @@ def viewer_page(explanation: Explanation) -> str:
         "tokens": explanation.tokens,
         "known": explanation.known.tolist(),
         "cut": explanation.cut,
-        "warning": explanation.warning,
+        "summary": explanation.summary,
+        "caution": caution(explanation),
         "notes": explanation.notes,
         "entropy": explanation.entropy.mean(axis=1).tolist(),
         "classes": classes,
     }
-    return build_page("viewer", data)
+    return build_page("viewer", data, scripts=["viewer_pictures.js"])
 
 
 def _words_of_class(explanation: Explanation, j: int) -> dict[str, Any]:

@@ -1,88 +1,62 @@
-// What both pages share: making elements, arrows, a line chart and the iteration slider.
+// What both pages share: numbers, texts, elements and the iteration slider.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"]; // Okabe and Ito's
 
 const range = (count) => Array.from({ length: count }, (_, n) => n);
 const sum = (values) => values.reduce((total, x) => total + x, 0);
+const dot = (a, b) => sum(a.map((x, o) => x * b[o]));
 const largest = (values) => values.reduce((top, x) => Math.max(top, Math.abs(x)), 0);
+const clamp = (x, low, high) => Math.max(low, Math.min(high, x));
+const rankedBy = (items, size) => items.toSorted((a, b) => size(b) - size(a));
+
 const fixed = (x, digits = 2) => x.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
-const tint = (colour, strength) => `color-mix(in srgb, ${colour} ${100 * strength}%, white)`;
+const signed = (x, digits = 2) => fixed(x, digits).replace(/^(?!−)/, "+");
+const brief = (x) => String(Number(x.toPrecision(2))).replace("-", "−");
+
+// Translates a text. `format` then puts values, which may be elements, in its {places}, and returns the pieces.
+const _ = (text) => data.translations[text] ?? text;
+const format = (text, values) => text.split(/\{(\w+)\}/).map((piece, n) => (n % 2 ? values[piece] : piece));
 
 // Strings among the children become text nodes, so a user's word is never read as markup.
 function fill(node, attributes, children = []) {
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node[name] = value;
+    else node.setAttribute(name, value);
+  }
+  node.append(...children.flat(Infinity));
   return node;
 }
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-const tick = (x, y, words, anchor = "middle") => svg("text", { class: "tick", x, y, "text-anchor": anchor }, words);
 
-// The paper's Chinese terms are shown to readers who are sure to have a font for them.
-function showChineseTerms(usersText = "") {
-  const wanted = navigator.languages.some((code) => code.startsWith("zh")) || /\p{Script=Han}/u.test(usersText);
-  document.body.classList.toggle("chinese", wanted);
+// Gives the element `id` new children. The keyboard's focus goes from an old one to the new one with its id.
+function put(id, ...children) {
+  const focused = document.activeElement;
+  byId(id).replaceChildren(...children.flat(Infinity));
+  if (!focused.isConnected) byId(focused.id)?.focus({ preventScroll: true });
 }
 
-// An arrow from (0, 0) to (x, y).
-function arrow(x, y, colour) {
-  const length = Math.hypot(x, y), head = Math.min(15, length), neck = length - head;
-  return svg("path", {
-    d: `M0,-2 H${neck} V${-head / 2} L${length},0 L${neck},${head / 2} V2 H0 Z`,
-    transform: `rotate(${(Math.atan2(y, x) * 180) / Math.PI})`,
-    fill: colour, stroke: "white", "stroke-width": 0.75, "pointer-events": "none",
-  });
-}
-
-// One line for each of `series` ({values, colour, name}) over the iterations, with iteration `now` marked.
-function drawLines(chart, series, top, axisName, now) {
-  const count = series[0].values.length, { width, height } = chart.viewBox.baseVal;
-  const left = 56, right = width - 28, bottom = height - 40;
-  const x = (r) => left + ((r + 0.5) / count) * (right - left);
-  const y = (value) => bottom - (value / top) * (bottom - 12);
-  chart.replaceChildren(
-    svg("rect", { x: x(now) - 11, y: 4, width: 22, height: bottom - 4, fill: "#eef1f4" }),
-    ...[0, top / 2, top].flatMap((value) => [
-      svg("path", { class: "axis", d: `M${left},${y(value)} H${right}` }),
-      tick(left - 6, y(value), fixed(value), "end"),
-    ]),
-    ...range(count).filter((r) => r % Math.ceil(count / (count < 100 ? 10 : 5)) === 0).map((r) => tick(x(r), bottom + 13, r + 1)),
-    tick((left + right) / 2, height - 9, "iteration"),
-    fill(tick(0, 0, axisName), { transform: `translate(9,${bottom / 2 + 6}) rotate(-90)` }),
-  );
-  let labelY = -Infinity;
-  for (const { values, colour, name } of series.toSorted((a, b) => b.values.at(-1) - a.values.at(-1))) {
-    labelY = Math.max(y(values.at(-1)), labelY + 13);
-    const points = values.map((value, r) => `${x(r)},${y(value)}`).join(" ");
-    chart.append(
-      svg("polyline", { points, fill: "none", stroke: colour, "stroke-width": 2.5 }),
-      ...values.map((value, r) => svg("circle", { cx: x(r), cy: y(value), r: r === now ? 5.5 : 2.5, fill: colour })),
-      svg("text", { x: right + 4, y: labelY, style: `fill:${colour};font-weight:bold` }, name),
-    );
-  }
-}
-
-// Adds the slider and its Play button to the header. Returns a function that gives the iteration, from 0.
+// Adds the slider and its Play button. `now` gives the iteration, from 0, and `reset` goes back to the first shown.
+// Every input has autocomplete="off", or the browser's Back button would restore it without the numbers under it.
 function iterationSlider(count, first, draw) {
-  const slider = html("input", { id: "iteration", type: "range", min: 1, max: count, value: first });
-  const step = html("output", { id: "step" }, `${first} of ${count}`);
-  const play = html("button", { id: "play" }, "Play");
-  let timer;
-  function show(iteration, playing) {
+  const slider = html("input", { id: "iteration", type: "range", min: 1, max: count, value: first, autocomplete: "off" });
+  const step = html("output", { id: "step" }, `${first} / ${count}`);
+  const play = html("button", { id: "play" }, _("Play"));
+  let timer = null;
+  function show(iteration, playing = false) {
     clearTimeout(timer);
+    timer = playing && iteration < count ? setTimeout(show, 900, iteration + 1, true) : null;
     slider.value = iteration;
-    step.textContent = `${iteration} of ${count}`;
+    step.textContent = `${iteration} / ${count}`;
+    play.textContent = timer ? _("Pause") : _("Play");
     draw();
-    if (playing && iteration < count) timer = setTimeout(show, 900, iteration + 1, true);
   }
-  slider.oninput = () => show(slider.valueAsNumber, false);
-  play.onclick = () => show(1, true);
+  slider.oninput = () => show(slider.valueAsNumber);
+  play.onclick = () => (timer ? show(slider.valueAsNumber) : show(slider.valueAsNumber < count ? slider.valueAsNumber : 1, true));
   slider.disabled = play.disabled = count === 1;
-  document.querySelector("h1").after(html("label", {}, "Iteration", slider, step), play);
-  return () => slider.valueAsNumber - 1;
+  byId("controls").prepend(html("label", {}, _("Iteration"), slider, step), play);
+  return { now: () => slider.valueAsNumber - 1, reset: () => show(first) };
 }
-
