@@ -10,15 +10,19 @@ from pathlib import Path
 
 import polib
 
+from book.texts import WORD, answer_of, scripts, texts_of
+from minicaps.course.screen import catalogue_of
+from minicaps.course.translation import PLACEHOLDER
 from minicaps.language import CHINESE
 
 ROOT = Path(__file__).parents[1]
 SOURCES = {  # each catalogue of the package, and the files whose _("...") it translates
     "checker": ["minicaps/exercises/*.py", "minicaps/cli/check.py"],
+    "course": ["minicaps/course/*.py", "book/*.py"],
     "pages": ["minicaps/visual/**/*.py", "minicaps/visual/web/*.js", "minicaps/visual/web/*.html"],
 }
 CREDIT = "Simplified Chinese, with the paper's terms. This translation is model-written."
-PLACEHOLDER = re.compile(r"\{[^{}]*\}")
+FIXED = re.compile(rf"{PLACEHOLDER.pattern}|\$[^$]+\$")  # what a translation copies
 
 
 def marked_texts(path: Path) -> Iterator[str]:
@@ -37,7 +41,13 @@ def marked_texts(path: Path) -> Iterator[str]:
 
 def english() -> dict[Path, list[str]]:
     """Each catalogue, and the texts that belong in it."""
-    return {
+    sources = {script: script.read_text("utf-8") + answer_of(script) for script in scripts()}
+    lessons = {
+        catalogue_of(script): list(texts_of(source))
+        for script, source in sources.items()
+        if "lesson.start()" in source
+    }
+    return lessons | {
         CHINESE / f"{name}.po": [
             text for pattern in patterns for path in sorted(ROOT.glob(pattern)) for text in marked_texts(path)
         ]
@@ -52,14 +62,14 @@ def entries(catalogue: Path) -> dict[str, polib.POEntry]:
 def faults(catalogue: Path, texts: list[str]) -> Iterator[str]:
     known = entries(catalogue)
     for text in dict.fromkeys([*texts, *known]):
-        if text not in texts:
+        if text not in texts and "keep" not in known[text].flags:
             yield f"stale: {text}"
         elif text not in known or not known[text].msgstr:
             yield f"not translated: {text}"
         elif known[text].fuzzy:
             yield f"the English has changed (mend the Chinese, then delete its 'fuzzy' line): {text}"
-        elif set(PLACEHOLDER.findall(text)) != set(PLACEHOLDER.findall(known[text].msgstr)):
-            yield f"the placeholders differ: {text}"
+        elif set(FIXED.findall(text)) != set(FIXED.findall(known[text].msgstr)):
+            yield f"the placeholders or formulas differ: {text}"
 
 
 def update(catalogue: Path, texts: list[str]) -> None:
@@ -68,8 +78,10 @@ def update(catalogue: Path, texts: list[str]) -> None:
     updated.header = CREDIT
     updated.metadata = {"Language": "zh_CN", "Content-Type": "text/plain; charset=UTF-8"}
     gone = [text for text, entry in known.items() if entry.msgstr and text not in texts]
-    for text in dict.fromkeys(texts):
-        entry = known.get(text, polib.POEntry(msgid=text))
+    kept = [text for text, entry in known.items() if "keep" in entry.flags]  # such as a corpus's class names
+    for text in dict.fromkeys([*texts, *kept]):
+        has_words = WORD.search(PLACEHOLDER.sub("", text))
+        entry = known.get(text, polib.POEntry(msgid=text, msgstr="" if has_words else text))
         if not entry.msgstr and (similar := get_close_matches(text, gone, n=1)):
             entry.msgstr, entry.flags = known[similar[0]].msgstr, ["fuzzy"]
         updated.append(entry)

@@ -3,10 +3,10 @@
 #
 # Section 1.2 of the paper.
 #
-# A capsule's direction says what was found, and its length how sure we are. A network also needs something
-# that is not linear between its layers.
+# A capsule's direction says what was found, and its length (模长) says how sure we are. A network also needs
+# a step between its layers that is not linear: an **activation function** (激活函数).
 #
-# **Which activation function (激活函数) leaves the direction alone, and keeps the length between 0 and 1?**
+# **Which activation function keeps the direction, and brings the length between 0 and 1?**
 
 # %%
 import numpy as np
@@ -16,19 +16,18 @@ from minicaps.course import lesson
 from minicaps.kernels import Array
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
-lesson.start("Lesson 02: squash (压缩激活函数)")
+lesson.start()
 
 # %% [markdown]
-# ## 1. ReLU beside squash
+# ## 1. ReLU and squash
 #
-# ReLU (equation 1) treats each number alone. Squash (equation 2) treats the vector as a whole. With n = |s|:
+# ReLU changes each number by itself. Squash changes a vector $s$ as a whole, through its length $n = |s|$:
 #
-#     ReLU(x) = max(x, 0)
+#     ReLU(x) = max(x, 0)                       the paper's equation 1
+#     squash(s) = n² / (k + n²) · s / n         equation 2: the new length, times the direction
 #
-#     squash(s) = n² / (k + n²) · s / n  =  s · n / (k + n²)
-#                 new length      direction
-#
-# The paper calls the two factors A and B. Sabour et al. set k = 1; the paper prefers 0.5 (lesson 14).
+# The constant $k$ decides how long a vector must be to come out near 1. Sabour et al. set $k = 1$, and the
+# paper prefers 0.5 (lesson 14). In the code we cancel one $n$.
 
 
 # %%
@@ -37,20 +36,22 @@ def squash(s: Array, k: float = 1.0) -> Array:
     return s * n / (k + n**2)
 
 
-lesson.heading("1. ReLU bends a vector; squash only changes its length (模长)")
 examples = np.array([[0.06, -0.08], [0.6, -0.8], [6.0, -8.0], [-3.0, -4.0]])
-print(f"{'s':16}{'length':>7}    {'ReLU(s)':14}{'squash(s)':18}{'length':>6}")
+rows = []
 for s, v in zip(examples, squash(examples), strict=True):
     n, new_length = np.linalg.norm(s), np.linalg.norm(v)
-    print(f"{s!s:16}{n:7.2f}    {np.maximum(s, 0)!s:14}{v!s:18}{new_length:6.3f}")
     assert np.allclose(v / new_length, s / n) and np.isclose(new_length, n**2 / (1 + n**2))
+    rows.append([s, f"{n:.2f}", np.maximum(s, 0), v, f"{new_length:.3f}"])
 
-assert np.allclose(ops.squash(Tensor(examples)).data, squash(examples))
-lesson.say("""ReLU turns the first three onto an axis and wipes out the last. Squash keeps every direction. A
-    long vector comes out just under 1, and a short one is about squared: 0.1 becomes 0.01.""")
+assert np.allclose(ops.squash(Tensor(examples)).data, squash(examples))  # the library agrees
+lesson.table(["s", "length", "ReLU(s)", "squash(s)", "new length"], rows)
+
+# %% [markdown]
+# ReLU turns the first three vectors onto an axis, and makes the last one zero. Squash keeps every direction.
+# A long vector gets a length just under 1. A short length is about squared: 0.1 becomes 0.01.
 
 # %%
-page, (left, middle, right) = lesson.figure(1, 3, (12, 4.3))
+page, (left, middle, right) = lesson.figure(1, 3, (11, 4.1))
 angles = np.radians(np.arange(15, 360, 30))
 ring = np.stack([np.cos(angles), np.sin(angles)], axis=1) * np.resize([2.0, 0.9], 12)[:, None]
 for axes, name, outputs in (left, "ReLU", np.maximum(ring, 0)), (middle, "squash", squash(ring)):
@@ -62,29 +63,34 @@ for axes, name, outputs in (left, "ReLU", np.maximum(ring, 0)), (middle, "squash
 page.legend(*left.get_legend_handles_labels(), loc="outside lower left", ncols=3)
 lengths = np.linspace(0, 4, 200)
 for k, line in (1.0, "-"), (0.5, "--"):
-    right.plot(lengths, squash(lengths[:, None], k), line, label=f"k = {k}")
-right.set(title="Squash's new length", xlabel="length before", ylabel="length after", ylim=(0, 1))
+    right.plot(lengths, squash(lengths[:, None], k), line, label=f"k = {k:g}")
+right.set(title="The length after squash", xlabel="length before", ylabel="length after", ylim=(0, 1))
 right.legend()
 lesson.show(page, "02_relu_and_squash")
 
 # %% [markdown]
-# ## 2. The backward pass, step by step
+# ## 2. The backward pass (反向传播), step by step
 #
-# Write v = f(n) s, with f = n / (k + n²). We are given dv = ∂loss/∂v, and want ds.
+# Write the output as $v = f s$, with the factor $f = n/(k + n²)$. As in every lesson, $dv$ means
+# $∂loss/∂v$. We are given $dv$, and we want $ds$. The letters $a$ and $b$ count a vector's numbers.
 #
-# **Step 1: the length.** From n² = Σ_b s_b² comes 2n ∂n/∂s_b = 2 s_b, so ∂n/∂s_b = s_b / n.
+# **Step 1: the length.** Differentiate both sides of $n² = Σ_b s_b²$:
 #
-# **Step 2: the factor.** By the quotient rule, f′ = ((k + n²) − n·2n) / (k + n²)² = (k − n²) / (k + n²)².
+#     ∂n / ∂s_b = s_b / n
 #
-# **Step 3: the product rule.** Each output depends on its own input directly, and on all inputs through n.
+# **Step 2: the factor.** By the quotient rule, the slope of $f$ along $n$ is
+#
+#     f′ = ((k + n²) − n · 2n) / (k + n²)² = (k − n²) / (k + n²)²
+#
+# **Step 3: the product rule.** Each output depends on its own input directly, and on all inputs through $n$.
 # The table of these slopes is the **Jacobian** (雅可比矩阵):
 #
-#     ∂v_a/∂s_b = f [a = b] + f′ s_a s_b / n
+#     ∂v_a / ∂s_b = f δ_ab + f′ (s_a s_b) / n       $δ_ab$ is 1 if $a = b$, and otherwise 0
 #
-# **Step 4: the chain rule.** ds_b = Σ_a dv_a ∂v_a/∂s_b. The sum folds into one dot product, so the matrix
-# is never needed:
+# **Step 4: the chain rule.** Multiply each slope by $dv_a$, and add them up over $a$. The sum becomes one dot
+# product, so we never need to build the matrix:
 #
-#     ds = f dv + f′ (s·dv) s / n
+#     ds = f dv + f′ (s · dv) s / n
 
 
 # %%
@@ -99,87 +105,98 @@ def our_squash(s: Tensor) -> Tensor:
     return record(squash(s.data), [s], lambda dv: [squash_backward(s.data, dv)])
 
 
-lesson.heading("2. The backward pass")
+# %% [markdown]
+# We check step 3 at $s = [1.2, 1.6]$ with **finite differences** (有限差分): move one input by a tiny step,
+# and measure how far the outputs move.
+
+# %%
 s = np.array([1.2, 1.6])
 n = np.linalg.norm(s)
 jacobian = n / (1 + n**2) * np.eye(2) + (1 - n**2) / (1 + n**2) ** 2 * np.outer(s, s) / n  # step 3
-measured = np.array([squash(s + nudge) - squash(s - nudge) for nudge in 1e-6 * np.eye(2)]).T / 2e-6
+measured = np.array([squash(s + step) - squash(s - step) for step in 1e-6 * np.eye(2)]).T / 2e-6
 assert np.allclose(jacobian, measured)
-lesson.say(f"At s = {s}, the Jacobian (雅可比矩阵) from the formula and from nudging s:")
-for derived_row, measured_row in zip(jacobian, measured, strict=True):
-    print(f"    {derived_row!s:20}{measured_row}")
+lesson.table(["Jacobian from the formula", "measured"], zip(jacobian, measured, strict=True))
 
 capsules, upstream = np.random.default_rng(0).normal(size=(2, 3, 5, 4))
 leaf = Tensor(capsules, requires_grad=True)
 ops.squash(leaf).backward(upstream)
 assert np.allclose(leaf.grad, squash_backward(capsules, upstream))
-lesson.say(f"""It is not diagonal, as ReLU's would be: a capsule's numbers share one length. On random capsules
-    our backward pass equals the library's, and finite differences to {gradcheck(our_squash, capsules):.0e}.""")
+error = gradcheck(our_squash, capsules)
+lesson.say(f"""ReLU's Jacobian is diagonal. This one is not, because a capsule's numbers share one length. On random
+    capsules our backward pass equals the library's, and it is within {error:.0e} of finite differences.""")
 
 # %% [markdown]
-# ## 3. What the Jacobian does
+# ## 3. At which lengths a capsule can learn
 #
-# Nudge s *across* itself: s·dv = 0, and the slope is f. Nudge it *along* itself: the slope is f + f′ n.
+# Move $s$ by a tiny step $h$. By step 3, the output moves by $f h + f′ (s · h) s/n$. There are two cases:
 #
-#     across (turning):  n / (k + n²)            along (stretching):  2kn / (k + n²)²
+#     f = n / (k + n²)                    the slope if $h$ is at right angles to $s$, and turns it
+#     f + f′ n = 2kn / (k + n²)²          the slope if $h$ points along $s$, and stretches it
 
 # %%
-lesson.heading("3. Where a capsule can learn")
+across = np.array([-s[1], s[0]])
+assert np.allclose(jacobian @ across, n / (1 + n**2) * across)
 assert np.allclose(jacobian @ s, 2 * n / (1 + n**2) ** 2 * s)
-assert np.allclose(jacobian @ [-s[1], s[0]], n / (1 + n**2) * np.array([-s[1], s[0]]))
 
-lengths = np.geomspace(0.01, 100, 401)
-across, along = lengths / (1 + lengths**2), 2 * lengths / (1 + lengths**2) ** 2
-print("    length   slope when turned   slope when stretched")
-for row in range(0, 401, 100):
-    print(f"{lengths[row]:10.2f}{across[row]:20.6f}{along[row]:23.6f}")
-best = lengths[along.argmax()]
-assert np.isclose(best, 3**-0.5, rtol=0.02) and max(across[[0, -1]].max(), along[[0, -1]].max()) < 0.02
-lesson.say(f"""Little gradient gets through a very short capsule, or a very long one. The length responds most
-    at {best:.2f}. Lesson 05 starts every layer near there.""")
+lengths = np.geomspace(0.01, 100, 2001)
+turning = {k: lengths / (k + lengths**2) for k in (1.0, 0.5)}
+stretching = {k: 2 * k * lengths / (k + lengths**2) ** 2 for k in (1.0, 0.5)}
+for k in 1.0, 0.5:
+    assert np.isclose(lengths[turning[k].argmax()], np.sqrt(k), rtol=0.01)
+    assert np.isclose(lengths[stretching[k].argmax()], np.sqrt(k / 3), rtol=0.01)
+    assert turning[k][[0, -1]].max() < 0.05 and stretching[k][[0, -1]].max() < 0.05
 
+# %%
 page, axes = lesson.figure(1, 1, (7.5, 4.2))
-axes.semilogx(lengths, along, label="along the vector (stretching)")
-axes.semilogx(lengths, across, "--", label="across it (turning)")
+for k, colour in (1.0, BLUE), (0.5, ORANGE):
+    axes.semilogx(lengths, stretching[k], color=colour, label=f"stretching, k = {k:g}")
+    axes.semilogx(lengths, turning[k], "--", color=colour, label=f"turning, k = {k:g}")
 axes.set_xticks([0.01, 0.1, 1, 10, 100], ["0.01", "0.1", "1", "10", "100"])
-axes.set(
-    title="Gradients pass only at middling lengths (k = 1)", xlabel="length before the squash", ylabel="slope"
-)
+axes.set(title="Gradients pass only at medium lengths", xlabel="length before", ylabel="slope")
 axes.legend(loc="upper right")
 lesson.show(page, "02_slopes")
 
 # %% [markdown]
+# Little gradient passes through a very short capsule, or a very long one. Where the slopes are largest depends
+# on $k$: stretching at $n = √(k/3)$, and turning at $n = √k$. For $k = 1$ these lengths are 0.58 and 1. For
+# $k = 0.5$ they are 0.41 and 0.71. The peaks are wide, so no exact length is needed: a layer should start
+# with lengths of about this size, and not ten times shorter or longer. Lesson 05 shows how.
+#
 # ## 4. The zero vector
 #
-# Padding and silent features give capsules that are exactly zero. Equation 2, typed as it is printed,
-# divides 0 by 0 there. Cancelling n cures the value, but not the gradient that autograd finds: the slope of
-# a square root at 0 is infinite, and 0 · ∞ is NaN. One NaN reaches every weight in the next update.
+# Padding, and features that found nothing, give capsules that are exactly zero. There, equation 2 divides 0
+# by 0, which gives NaN ("not a number"). Cancelling $n$ repairs the value, but not the gradient that autograd
+# finds: the slope of a square root at 0 is infinite, and $0 · ∞$ is NaN too. One NaN spreads to every weight
+# in the next update.
 #
-# The true answer is tame. Near zero |v| ≈ n² / k, a parabola, so both value and gradient are 0.
+# The true answer is simple. Near zero, $|v| ≈ n²/k$. That is a parabola, so the value and the gradient are 0.
 
 # %%
-lesson.heading("4. The zero vector")
 forms = {
-    "as printed": lambda s, n: n**2 / (1 + n**2) * s / n,
+    "equation 2": lambda s, n: n**2 / (1 + n**2) * s / n,
     "with n cancelled": lambda s, n: s * n / (1 + n**2),
     "ours, by hand": lambda s, n: our_squash(s),
     "the library's": lambda s, n: ops.squash(s),
 }
-all_zero = []
+rows = []
 for name, form in forms.items():
     zero = Tensor(np.zeros(2), requires_grad=True)
     with np.errstate(all="ignore"):
         output = form(zero, ops.sqrt((zero * zero).sum()))
         output.backward(np.ones(2))
-    print(f"{name:>20}: value {output.data!s:11} gradient {zero.grad}")
-    all_zero.append(not output.data.any() and not zero.grad.any())
+    rows.append([name, output.data, zero.grad])
 
-assert all_zero == [False, False, True, True]
-lesson.say("""Of these, only the backward passes written by hand give the true gradient, 0. The usual
-    patch, an epsilon under the root, also stops the NaN, but it changes the result for every short vector.""")
+assert [not value.any() and not gradient.any() for _, value, gradient in rows] == [False, False, True, True]
+lesson.table(["form", "value", "gradient"], rows)
+
+# %% [markdown]
+# Only the backward passes that were written by hand give the true gradient, 0. Many programs add a tiny number
+# under the square root instead. That also stops the NaN, but it changes the result for every short vector.
+#
+# ## Try next
+#
+# Squash the vector $[0.3, 0.4]$ four times in a row, and print its length each time. A network has four such
+# layers. What does your result mean for it?
 
 # %%
-lesson.heading("Try next")
-lesson.say("""Squash the vector [0.3, 0.4] four times in a row, and print its length each time. A network has
-    four such layers: what does that mean for it? Lesson 05 has the answer.""")
-lesson.exercises("squash squash_backward length_backward")
+lesson.finish(exercises="squash squash_backward length_backward")

@@ -21,7 +21,7 @@ def test_each_kind_of_fault_is_found_and_an_edit_keeps_its_translation_unused(tm
     )
     texts = ["line {n}", "a shorter vector"]
     kinds = [fault.split(":")[0] for fault in catalogues.faults(path, texts)]
-    assert kinds == ["the placeholders differ", "not translated", "stale"]
+    assert kinds == ["the placeholders or formulas differ", "not translated", "stale"]
     catalogues.update(path, texts)
     assert "has changed" in list(catalogues.faults(path, texts))[-1] and "短向量" in path.read_text("utf-8")
     assert list(language.read_catalogue(path)) == ["line {n}"]

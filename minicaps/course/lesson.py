@@ -3,9 +3,8 @@
 import csv
 import io
 import os
-import re
 import sys
-import textwrap
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -16,9 +15,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from minicaps.course.screen import WIDTH, Screen
+from minicaps.course.screen import can_print as can_print
+from minicaps.course.screen import output_path as output_path
 from minicaps.data.named import rotten_tomatoes
 from minicaps.data.partition import Partition
-from minicaps.text.chinese import HAN
+from minicaps.language import translate as _
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.training.trainer import Examples
@@ -27,21 +29,26 @@ from minicaps.visual import style
 Size = TypeVar("Size")
 
 QUICK = os.environ.get("MINICAPS_QUICK") == "1"
-_WIDTH = 88
-_CHINESE_TERM = re.compile(rf" \([\w-]*[{HAN}][\w-]*\)")  # as in "capsule (胶囊)"
+screen = Screen()
 
 
-def start(title: str) -> None:
-    """Set the style of pictures and numbers, make printing safe under any encoding, and print the title."""
+def start(title: str = "", chinese: Mapping[str, str] | None = None) -> None:
+    """Set the style of pictures and numbers. From here on, a script prints its Markdown cells as it passes them.
+
+    A notebook has no catalogue beside it, so it brings its own translations as `chinese`.
+    """
     matplotlib.rcParams.update(style.settings())
     np.set_printoptions(precision=3, suppress=True, linewidth=100)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe is not UTF-8 unless told so
         sys.stdout.reconfigure(
             encoding=None if "PYTHONIOENCODING" in os.environ else "utf-8", errors="replace"
         )
-    print(f"{_printable(title)}\n{'=' * _WIDTH}")
+    if title:
+        say(title)
+    else:
+        screen.open(sys._getframe(1), chinese)
     if QUICK:
-        say("MINICAPS_QUICK=1: experiments run at a reduced size, so their numbers mean little.")
+        say(_("MINICAPS_QUICK=1: experiments run at a reduced size, so their numbers mean little."))
 
 
 def size(full: Size, quick: Size) -> Size:
@@ -50,36 +57,34 @@ def size(full: Size, quick: Size) -> Size:
 
 
 def heading(title: str) -> None:
-    print(f"\n{_printable(title)}\n{'-' * _WIDTH}")
+    print()
+    say(title)
+    print("-" * WIDTH)
 
 
 def say(paragraph: str) -> None:
-    """Print prose, wrapped."""
-    print(textwrap.fill(_printable(" ".join(paragraph.split())), _WIDTH, break_on_hyphens=False))
+    """Prose that holds a result."""
+    screen.paragraph(paragraph)
 
 
-def exercises(names: str) -> None:
-    """Point to the exercises that go with this lesson."""
-    print("\nThen write it yourself, unaided. The checker names the usual mistakes:")
-    print(f"    minicaps check lessons/exercises/exercises.py --only {names}")
+def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    screen.table([list(header), *([str(cell) for cell in row] for row in rows)])
 
 
-def can_print(text: str) -> bool:
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "replace").decode(encoding) == text
+def verbatim(value: object) -> None:
+    """As `print`, for what is the same in every language: an array, a command, a text of a corpus."""
+    screen.verbatim(str(value))
 
 
-def _printable(text: str) -> str:
-    """Where the output cannot hold Chinese, the English term stands alone."""
-    return text if can_print(text) else _CHINESE_TERM.sub("", text)
+def finish(exercises: str = "") -> None:
+    """A lesson's last line. It names the exercises that go with the lesson."""
+    screen.catch_up()
+    if exercises:
+        say(_("Now write it yourself, without looking at the lesson. The checker names the usual mistakes:"))
+        verbatim(f"    minicaps check lessons/exercises/exercises.py --only {exercises}")
 
 
-def output_path(name: str) -> Path:
-    """A file in $MINICAPS_LESSON_OUTPUT, or else in `output` beside the lesson, or beside the notebook."""
-    script = Path(getattr(sys.modules["__main__"], "__file__", None) or "notebook")
-    folder = Path(os.environ.get("MINICAPS_LESSON_OUTPUT") or script.parent / "output").expanduser().resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / name
+exercises = finish
 
 
 def figure(rows: int, columns: int, inches: tuple[float, float], **options: Any) -> tuple[Figure, Any]:
@@ -95,10 +100,12 @@ def arrow(axes: Any, tip: ArrayLike, colour: str, width: float = 2, tail: ArrayL
 
 def show(page: Figure, name: str) -> None:
     """Save the picture as `name`.png and say where. A notebook shows it too."""
-    path = style.save(page, output_path(f"{name}.png"))
-    print(f"[picture: {path}]")
-    if (ipython := sys.modules.get("IPython")) and ipython.get_ipython():
-        ipython.display.display(ipython.display.Image(filename=str(path)))
+    screen.picture(page, name)
+
+
+def interactive(name: str, write: Callable[[Path], object]) -> None:
+    """The same for a web page, which `write(path)` makes."""
+    screen.page(write, name)
 
 
 @dataclass(frozen=True)
