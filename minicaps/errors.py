@@ -1,7 +1,5 @@
 """The one error that minicaps raises on purpose."""
 
-import gzip
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -17,7 +15,5 @@ def naming(source: object) -> Iterator[None]:
         yield
     except MinicapsError as error:
         raise type(error)(f"{source}: {error}") from error
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise MinicapsError(f"{source}: the gzip file is damaged or cut off") from error
     except OSError as error:
         raise MinicapsError(f"{source}: {error.strerror or error}") from error

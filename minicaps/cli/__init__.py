@@ -16,7 +16,7 @@ from minicaps.kernels import check_backend
 COMMANDS = {
     "train": "train a model on a file, a folder or a named corpus, and test it",
     "evaluate": "measure a saved model on labelled texts",
-    "predict": "label texts, one a line",
+    "predict": "label the texts of a table, or one text a line",
     "reproduce": "rerun the paper's experiments, with error bars",
     "inspect": "show how a data file is understood",
     "explain": "show which words a capsule model routed to which class",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from minicaps.data.corpus import Corpus
@@ -14,10 +14,13 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading data (needed only where a file is ambiguous)")
     group.add_argument("--text-column", metavar="COLUMN", help="a name, or a number from 1")
     group.add_argument("--label-column", metavar="COLUMN", help="a name, or a number from 1")
+    group.add_argument(
+        "--label-separator", metavar="SEP", help="what stands between several labels in a cell"
+    )
     group.add_argument("--encoding", help="such as gbk or shift_jis (default: detected)")
 
 
-def read_data(path: str, args: argparse.Namespace, for_testing: bool = False) -> Corpus:
+def read_data(path: str, args: argparse.Namespace, like: dict[str, Any] | None = None) -> Corpus:
     from minicaps.data.reading import read_corpus
 
     return read_corpus(
@@ -25,7 +28,8 @@ def read_data(path: str, args: argparse.Namespace, for_testing: bool = False) ->
         text_column=args.text_column,
         label_column=args.label_column,
         encoding=args.encoding,
-        for_testing=for_testing,
+        label_separator=args.label_separator,
+        like=like,
     )
 
 

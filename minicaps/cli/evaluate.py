@@ -1,21 +1,31 @@
 """minicaps evaluate MODEL DATA"""
 
-import argparse
+from __future__ import annotations
 
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from minicaps.cli.answers import Answer, answers_of, joined, label_name, layout_of
 from minicaps.cli.data_options import add_data_options, read_data
 from minicaps.cli.model_options import add_saved_model
 from minicaps.cli.pictures import picture_path
-from minicaps.cli.report import as_json, print_table, say, summary
-from minicaps.text.terminal import one_line
+from minicaps.cli.report import as_json, print_table, say, say_cut, summary
+from minicaps.cli.spreadsheet import write_csv
+from minicaps.data.corpus import shown
+from minicaps.data.writing import check_writable
+from minicaps.errors import MinicapsError
+
+if TYPE_CHECKING:
+    from minicaps.data.corpus import Corpus
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_saved_model(parser)
-    parser.add_argument(
-        "data", metavar="DATA", help="labelled texts; if they have a test set, only that is used"
-    )
-    parser.add_argument("--plot", metavar="FILE", help="draw the confusion matrix (default: beside MODEL)")
-    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+    add = parser.add_argument
+    add("data", metavar="DATA", help="labelled texts; if they have a test set, only that is used")
+    add("--mistakes", metavar="FILE", help="write the wrong rows to a CSV file, the most confident first")
+    add("--plot", metavar="FILE", help="draw the confusion matrix (default: beside MODEL)")
+    add("--json", action="store_true", help="print the result as one JSON object")
     add_data_options(parser)
 
 
@@ -24,23 +34,28 @@ def run(args: argparse.Namespace) -> None:
     from minicaps.classifier.evaluation import evaluate
 
     model = load(args.model, backend=args.backend)
-    picture = picture_path(args.plot, args.model, "confusion", args.data)
-    corpus = read_data(args.data, args, for_testing=True)
-    if corpus.test is not None:
-        say(f"Using the test set of {args.data}")
-        corpus = corpus.test
-    for note in corpus.notes():
-        say(note)
+    layout = layout_of(model)
+    if args.mistakes is not None:
+        check_writable(args.mistakes, args.model, args.data, replaces="table of mistakes")
+    picture = picture_path(args.plot, args.model, "confusion", args.data, args.mistakes)
+    corpus = _test_set(args, layout)
+    if args.plot is not None and (corpus.multilabel or layout.get("multilabel")):
+        raise MinicapsError("--plot: a confusion matrix needs one label a text")
 
-    name = {label: label_name(label) for label in model.classes_.tolist()}
-    if strangers := sorted(set(corpus.labels) - set(name.values())):
-        say(f"Labels that the model never saw, which count as wrong: {one_line(', '.join(strangers)):.200}")
-    result = evaluate(corpus.labels, [name[label] for label in model.predict(corpus.texts).tolist()])
+    answers, cut = answers_of(model, corpus.texts)
+    say_cut(cut, model.tokenizer_)
+    names = [list(map(label_name, answer.labels)) for answer in answers]
+    result = evaluate(corpus.labels, names if layout.get("multilabel") else [first for first, *_ in names])
     if args.json:
-        print(as_json(summary(result) | {"confusion": result.confusion.tolist()}))
+        confusion = {} if result.confusion is None else {"confusion": result.confusion.tolist()}
+        print(as_json(summary(result) | {"cut": cut} | confusion))
     else:
         print_table(result)
-    if picture:
+    if args.mistakes is not None:
+        rows = _mistakes(corpus, answers, layout)
+        write_csv(args.mistakes, [["place", "text", "label", "predicted", "probability"], *rows])
+        say(f"Wrote {len(rows):,} mistakes to {args.mistakes}")
+    if picture and result.confusion is not None:
         from minicaps.visual import style
         from minicaps.visual.charts import draw_confusion
 
@@ -50,6 +65,35 @@ def run(args: argparse.Namespace) -> None:
             say(style.FONT_HINT)
 
 
-def label_name(label: object) -> str:
-    """A model that was fitted in Python may have numbers as labels. In a file, 1.0 is the class 1."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+def _test_set(args: argparse.Namespace, layout: dict[str, Any]) -> Corpus:
+    corpus = read_data(args.data, args, like=layout)
+    if corpus.test is not None:
+        say(f"Using the test set of {args.data}")
+        corpus = corpus.test
+    elif any(reason.startswith("test sets") for reason in corpus.skipped):
+        raise MinicapsError(f"{args.data}: its test set has no real labels; `minicaps predict` can label it")
+    found = corpus.class_sizes()
+    strangers = sorted(found.keys() - layout["classes"])
+    if len(strangers) == len(found):
+        raise MinicapsError(
+            f"{args.data}: found {f'the labels {shown(found)}' if found else 'no real labels'}, and the model's "
+            f"are {shown(layout['classes'])}; give --label-column, or use `minicaps predict`"
+        )
+    for note in corpus.notes():
+        say(note)
+    if strangers:
+        say(f"Labels that the model never saw, which count as wrong: {shown(strangers)}")
+    return corpus
+
+
+def _mistakes(corpus: Corpus, answers: list[Answer], layout: dict[str, Any]) -> list[list[str]]:
+    """Ordered by the probability of the likeliest wrong label. Rows that only lack a label come last."""
+    found = []
+    for row, (label, answer) in enumerate(zip(corpus.labels, answers, strict=True)):
+        true = label if corpus.multilabel else [label]
+        if set(true) != set(map(label_name, answer.labels)):
+            confidence = max((p for given, p in answer.chosen if label_name(given) not in true), default=0)
+            place = corpus.places[row] if corpus.places else row + 1
+            cells = [str(place), corpus.texts[row], joined(true, layout), joined(answer.labels, layout)]
+            found.append((confidence, [*cells, joined([f"{p:.4f}" for _, p in answer.chosen], layout)]))
+    return [cells for _, cells in sorted(found, key=lambda mistake: -mistake[0])]

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
 
     model = load(args.model)
     page = _default_page(Path(args.model)) if args.out is None else args.out
-    check_writable(page, args.model)
+    check_writable(page, args.model, replaces="page")
     explanation = explain(model, args.text)
     explanation.save(page)
     print(explanation, flush=True)

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a file, a folder, or imdb, rotten-tomatoes or sogou")
+    parser.add_argument(
+        "data", metavar="DATA", help="a file, a folder, or one of imdb, reuters, rotten-tomatoes, sogou"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_data_options(parser)
     add_token_options(parser)
@@ -31,11 +33,12 @@ def run(args: argparse.Namespace) -> None:
 def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
     from minicaps.data.split import seen_in
 
-    texts, labels, test = corpus.texts, corpus.labels, corpus.test
+    texts, test = corpus.texts, corpus.test
+    labels = [frozenset(label if corpus.multilabel else [label]) for label in corpus.labels]
     token_lists, cut = tokenizer.tokenize_all(texts)
     lengths = sorted(map(len, token_lists))
     labels_a_text = Counter(text for text, _ in set(zip(texts, labels, strict=True)))
-    classes = dict(Counter(labels).most_common())
+    classes = dict(corpus.class_sizes().most_common())
     return {
         "format": corpus.format,
         "encoding": corpus.encoding,
@@ -43,6 +46,7 @@ def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
         "rows": len(texts),
         "skipped": corpus.skipped,
         "classes": classes,
+        "labels_a_text": sum(classes.values()) / len(texts),
         "tokens": {"shortest": lengths[0], "median": lengths[len(lengths) // 2], "longest": lengths[-1]},
         "max_tokens": tokenizer.max_tokens,
         "keep": tokenizer.keep,
@@ -53,8 +57,10 @@ def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
         "conflicting": sum(count > 1 for count in labels_a_text.values()),
         "test": test and {"rows": len(test.texts), "also_in_training": int(seen_in(test.texts, texts).sum())},
         "examples": [
-            {"label": labels[row], "text": texts[row][:200], "tokens": token_lists[row][:20]}
-            for row in map(labels.index, list(classes)[:5])
+            {"label": corpus.labels[row], "text": texts[row][:200], "tokens": token_lists[row][:20]}
+            for row in (
+                next(n for n, names in enumerate(labels) if name in names) for name in list(classes)[:5]
+            )
         ],
     }
 
@@ -70,8 +76,10 @@ def _report(facts: dict[str, Any]) -> list[str]:
         "Texts cut to {max_tokens} tokens, keeping the {keep}: {cut:,}".format(**facts),
         "Texts with no tokens: {without_tokens:,}".format(**facts),
         "Repeats of an earlier text: {duplicates:,}".format(**facts),
-        "Texts with more than one label: {conflicting:,}".format(**facts),
+        "Texts whose repeats have other labels: {conflicting:,}".format(**facts),
     ]
+    if facts["labels_a_text"] != 1:
+        lines += ["Labels a text, on average: {labels_a_text:.2f}".format(**facts)]
     if facts["test"]:
         lines += ["Test texts that also stand in training: {also_in_training:,}".format(**facts["test"])]
     if facts["segmented"]:

@@ -2,24 +2,27 @@
 
 from pathlib import Path
 
+from minicaps.cli.report import say
 from minicaps.data.writing import check_writable
 from minicaps.errors import MinicapsError
 
 FORMATS = (".png", ".svg", ".pdf")
 
 
-def picture_path(given: str | None, model: str | None, name: str, *inputs: str | None) -> Path | None:
-    """The file that --plot names, or else one beside the model, unless that folder is closed to us."""
-    if given is not None:
-        if Path(given).suffix.lower() not in FORMATS:
-            raise MinicapsError(f"--plot {given}: the name must end in {', '.join(FORMATS)}")
-        check_writable(given, model, *inputs)
-        return Path(given)
-    if model is None:
+def picture_path(given: str | None, model: str | None, name: str, *others: str | None) -> Path | None:
+    """The file that --plot names, or else one beside the model, if it can be written there."""
+    if given is None and model is None:
         return None
-    beside = Path(model).with_name(f"{Path(model).stem}.{name}.png")
+    path = Path(given) if given is not None else Path(str(model)).with_suffix(f".{name}.png")
     try:
-        check_writable(beside)
-    except MinicapsError:
+        if path.suffix.lower() not in FORMATS:
+            raise MinicapsError(f"--plot {given}: the name must end in {', '.join(FORMATS)}")
+        if any(other and Path(other).resolve() == path.resolve() for other in (model, *others)):
+            raise MinicapsError(f"cannot write {path}: the command uses that name for another file")
+        check_writable(path, replaces="picture")
+    except MinicapsError as error:
+        if given is not None:
+            raise
+        say(f"No picture: {error}")
         return None
-    return beside
+    return path

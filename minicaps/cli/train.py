@@ -6,6 +6,7 @@ from typing import Any
 
 from minicaps.cli import model_options
 from minicaps.cli.data_options import add_data_options, add_token_options, read_data, tokenizer_from
+from minicaps.cli.interrupts import work_then_save
 from minicaps.cli.pictures import picture_path
 from minicaps.cli.report import as_json, print_table, say, summary
 from minicaps.data.writing import check_writable
@@ -15,7 +16,7 @@ from minicaps.recipes import RECIPES
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", metavar="DATA", help="a file, a folder, or one of imdb, rotten-tomatoes, sogou")
+    add("data", metavar="DATA", help="a file, a folder, or one of imdb, reuters, rotten-tomatoes, sogou")
     add("--model", choices=list(MODELS), default="improved", help="(default: %(default)s)")
     add("--test", metavar="DATA", help="test on this; otherwise on DATA's own test set, or a fifth of it")
     add("--recipe", choices=list(RECIPES), default="default", help="how to train (default: %(default)s)")
@@ -45,11 +46,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.out is not None:
-        check_writable(args.out, args.data, args.test, args.vectors)
+        check_writable(args.out, args.data, args.test, args.vectors, replaces="model")
     picture = picture_path(args.plot, args.out, "curves", args.data, args.test)
     corpus = read_data(args.data, args)
     if args.test is not None:
-        corpus.test = read_data(args.test, args, for_testing=True)
+        # Columns that were chosen for a training table carry over through its layout.
+        columns = {"text_column": None, "label_column": None} if corpus.source else {}
+        test = read_data(args.test, argparse.Namespace(**vars(args) | columns), like=corpus.layout())
+        corpus.take_test(test.test or test, args.test)
     for note in corpus.notes():
         say(note)
 
@@ -71,12 +75,14 @@ def run(args: argparse.Namespace) -> int:
         backend=args.backend,
         verbose=True,
     )
-    try:
-        model.fit(*data.training, validation=data.validation)
-    finally:  # after Ctrl-C too
+
+    def save() -> None:
         if args.out is not None and model.__sklearn_is_fitted__():
+            model.source_ = corpus.source
             model.save(args.out)
-            say(f"Saved the best epoch's model to {args.out}")
+            say(f"Saved the model to {args.out}")
+
+    work_then_save(lambda: model.fit(*data.training, validation=data.validation), save)
     if picture:
         from minicaps.visual.charts import draw_curves
 

@@ -23,6 +23,8 @@ class Corpus:
     encoding: str = ""
     columns: dict[str, str] = field(default_factory=dict)  # "text" and "label" -> the column read
     skipped: Counter[str] = field(default_factory=Counter)  # "rows with no text" -> how many
+    places: list[int | str] = field(default_factory=list, repr=False)  # each text's line, row or file
+    source: dict[str, Any] = field(default_factory=dict)  # header, text, label (indices) and label_separator
 
     @property
     def multilabel(self) -> bool:
@@ -30,6 +32,17 @@ class Corpus:
 
     def class_sizes(self) -> Counter[str]:
         return Counter(chain.from_iterable(self.labels) if self.multilabel else self.labels)
+
+    def layout(self) -> dict[str, Any]:
+        """What a later file needs in order to be read like this one."""
+        return self.source | {"classes": list(self.class_sizes()), "multilabel": self.multilabel}
+
+    def take_test(self, test: Corpus, name: str) -> None:
+        """Make it the test set, unless it has no label in common with this corpus."""
+        if self.class_sizes().keys() & test.class_sizes().keys():
+            self.test = test
+        else:
+            self.skipped[f"test sets with none of the training labels ({name})"] += 1
 
     def notes(self) -> list[str]:
         """Short lines for the user: what was read, and what was left out."""

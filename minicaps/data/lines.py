@@ -1,37 +1,30 @@
-"""Unlabelled input: one text a line, handed on as it arrives."""
+"""Plain lines, handed on as they arrive."""
 
 import codecs
-import io
-import os
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
-from pathlib import Path
-from typing import cast
 
-from minicaps.data.files import blocks, decoding, encoding_of
-from minicaps.errors import naming
+from minicaps.data import limits
+from minicaps.data.encodings import ERRORS, decoding, encoding_of
+from minicaps.errors import MinicapsError
 
 BATCH_LINES = 4096
 
 
-def read_lines(path: str | os.PathLike[str] | None, encoding: str | None = None) -> Iterator[list[str]]:
-    """Batches of the lines of a file, or of standard input for None. Blank lines count too."""
-    with (
-        naming("standard input" if path is None else path),
-        nullcontext(sys.stdin.buffer) if path is None else Path(path).open("rb") as file,
-    ):
-        buffered = (
-            file if isinstance(file, io.BufferedReader) else io.BufferedReader(cast(io.RawIOBase, file))
-        )
-        try:
-            for lines in _split(_decoded(blocks(buffered), encoding)):
-                lines = [line.strip("\r\ufeff") for line in lines]
-                yield from (lines[i : i + BATCH_LINES] for i in range(0, len(lines), BATCH_LINES))
-        finally:
-            if buffered is not file:
-                buffered.detach()  # or it would close the caller's stream
+def line_batches(blocks: Iterator[bytes], encoding: str | None = None) -> Iterator[list[str]]:
+    """Blank lines count too."""
+    for lines in _split(_decoded(_with_short_lines(blocks), encoding)):
+        lines = [line.strip("\r\ufeff") for line in lines]
+        yield from (lines[i : i + BATCH_LINES] for i in range(0, len(lines), BATCH_LINES))
+
+
+def _with_short_lines(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    unbroken = 0  # bytes since the last block that held a line end
+    for block in blocks:
+        unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+        if unbroken > limits.TEXT_LENGTH:
+            raise MinicapsError(f"a line is longer than the limit of {limits.TEXT_LENGTH >> 20} MB")
+        yield block
 
 
 def _decoded(stream: Iterator[bytes], encoding: str | None) -> Iterator[str]:
@@ -46,7 +39,7 @@ def _decoded(stream: Iterator[bytes], encoding: str | None) -> Iterator[str]:
             yield held[:end].decode("ascii")
             held, lines = held[end:], lines + held.count(b"\n")
     encoding = encoding_of(held, encoding)
-    decoder = codecs.getincrementaldecoder(encoding)()
+    decoder = codecs.getincrementaldecoder(encoding)(ERRORS)
     block = held
     while True:
         with decoding(encoding, lines):

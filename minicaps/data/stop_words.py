@@ -1,8 +1,11 @@
 """Stop words (停用词): words so common that they say little about a text's class."""
 
 import os
+from pathlib import Path
 
-from minicaps.data.lines import read_lines
+from minicaps.data.encodings import decode
+from minicaps.data.files import read_bytes
+from minicaps.errors import naming
 
 # Model-written. Unlike the usual lists these hold no negation and no "but", which turn a text's meaning.
 _ENGLISH = """a an the this that these those i me my we us our you your he him his she her it its they them
@@ -18,5 +21,5 @@ def read_stop_words(path_or_name: str | os.PathLike[str]) -> tuple[str, ...]:
     """The words of a file, with blanks or line ends between them; or the list `english` or `chinese`."""
     if isinstance(path_or_name, str) and path_or_name in BUILT_IN:
         return BUILT_IN[path_or_name]
-    words = (word for batch in read_lines(path_or_name) for line in batch for word in line.split())
-    return tuple(dict.fromkeys(words))
+    with naming(path_or_name):
+        return tuple(dict.fromkeys(decode(read_bytes(Path(path_or_name)))[0].split()))

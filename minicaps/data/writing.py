@@ -1,6 +1,8 @@
 """Writing files so that nothing is lost."""
 
+import mmap
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -11,6 +13,15 @@ from typing import TypeAlias
 from minicaps.errors import MinicapsError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+OUR_FILES = {  # how each kind of file that a command writes begins
+    "model": rb'.{8}\{"__metadata__":\{[^\0]*?"format":"minicaps"',
+    "picture": rb"(\x89PNG|%PDF|<\?xml).*?Drawn by minicaps",
+    "page": rb'<!doctype html>.{0,300}?default-src .none.;.*?<script type="application/json" id="data">',
+    "table of answers": rb"\xef\xbb\xbf[^\n]*,(new_)*predicted,(new_)*probability(,(new_)*\w+_\d+)*\r\n",
+    "table of mistakes": rb"\xef\xbb\xbfplace,text,label,predicted,probability\r\n",
+    "report": rb'## [^\n]*\n\nAccuracy in percent: |\{\n "title": [^\n]*\n "quick": ',
+}
 
 
 @contextmanager
@@ -34,11 +45,21 @@ def _draft_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
         raise MinicapsError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
-    """Find out before the work, not after it, that its result has nowhere to go or would replace an input."""
+def check_writable(path: PathLike, *inputs: PathLike | None, replaces: str | None = None) -> None:
+    """Find out before the work, not after it, that its result has nowhere to go or would destroy something.
+
+    With `replaces`, one of `OUR_FILES`, a file that is there already must be empty or of that kind.
+    """
     with _draft_beside(path) as (target, _):
         if target.exists() and any(x and Path(x).exists() and target.samefile(x) for x in inputs):
             raise MinicapsError(f"cannot write {path}: it is also an input")
+        if replaces and target.exists() and target.stat().st_size:
+            with target.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                is_ours = bool(re.match(OUR_FILES[replaces], content, re.DOTALL))
+            if not is_ours:
+                raise MinicapsError(
+                    f"cannot write {path}: it exists, and is not a minicaps {replaces}; choose another name"
+                )
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:

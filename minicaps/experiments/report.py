@@ -11,7 +11,7 @@ from minicaps.classifier.estimator import TextClassifier
 from minicaps.data.corpus import Corpus
 from minicaps.data.reading import read_corpus
 from minicaps.data.split import split
-from minicaps.data.writing import PathLike, write_atomically
+from minicaps.data.writing import PathLike, check_writable, write_atomically
 from minicaps.experiments.baselines import naive_bayes_check
 from minicaps.experiments.comparing import compare
 from minicaps.experiments.comparison import Comparison, markdown_table, spread
@@ -34,6 +34,10 @@ def reproduce(
 ) -> str:
     """Write `name`.md, .json and .png into `folder`, and return the Markdown. `corpus` replaces the paper's."""
     experiment, folder = EXPERIMENTS[name], Path(folder)
+    stem = f"{name}-quick" if quick else name
+    folder.mkdir(parents=True, exist_ok=True)
+    for suffix, kind in ("md", "report"), ("json", "report"), ("png", "picture"):
+        check_writable(folder / f"{stem}.{suffix}", replaces=kind)
     the_papers = corpus is None and not quick
     corpus = corpus or read_corpus(experiment.corpus)
     recipes = recipes or experiment.recipes
@@ -73,7 +77,6 @@ def reproduce(
         )
     markdown = "\n\n".join(filter(None, sections)) + "\n"
 
-    stem = f"{name}-quick" if quick else name
     data = {"title": experiment.title, "quick": quick, "paper": reported, "runs": result.as_data()}
     write_atomically(folder / f"{stem}.md", markdown.encode())
     write_atomically(folder / f"{stem}.json", json.dumps(data, indent=1).encode())

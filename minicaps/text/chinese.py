@@ -10,7 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U000323af"
+import numpy as np
+import regex
+
+# Unicode's Han script, as ranges for `re`, which is quicker than `regex`.
+_CHARACTERS = np.arange(0x40000, dtype="<u4").tobytes().decode("utf-32-le", "ignore")
+HAN = "".join(f"{run[0]}-{run[-1]}" for run in regex.findall(r"\p{Han}+", _CHARACTERS))
 HAN_RUN = re.compile(f"[{HAN}]+")
 _GAP = re.compile(rf"[{HAN}]\s+(?=[{HAN}])")
 _LONGEST_WORD = 16

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from minicaps.errors import MinicapsError
 
@@ -20,17 +20,17 @@ _NOT_DATA = re.compile(r"(.*/)?(\.[^/]*|(readme|licen[cs]e)[^/]*|)", re.IGNORECA
 
 
 @contextmanager
-def open_unpacked(source: str | os.PathLike[str] | io.BufferedReader) -> Iterator[io.BufferedIOBase]:
+def open_unpacked(source: str | os.PathLike[str] | BinaryIO) -> Iterator[io.BufferedIOBase]:
     """The bytes inside a file. `many.zip/one.txt` names one file of an archive."""
     with ExitStack() as stack:
         file: Any = source
         member = ""
-        if not isinstance(source, io.BufferedReader):
+        if isinstance(source, str | os.PathLike):
             path = Path(source)
-            archive = next((folder for folder in path.parents if folder.is_file()), path)
+            archive = path if path.exists() else next(filter(Path.is_file, path.parents), path)
             member = path.relative_to(archive).as_posix() if archive != path else ""
             file = stack.enter_context(archive.open("rb"))
-        start = file.peek(10)
+        start = file.peek(10) if hasattr(file, "peek") else b""
         try:
             if member or start.startswith(b"PK\x03\x04"):
                 file = stack.enter_context(_one_of(file, member))

@@ -7,18 +7,32 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
+from numbers import Integral
 from typing import Literal, Self
+
+import regex
 
 from minicaps.errors import MinicapsError
 from minicaps.text import chinese
 
 _ENTITY = re.compile(r"&#?\w{1,32};|&nbsp")
 _MARKUP = re.compile(r"</?[a-z][a-z0-9]*(?:\s+[\w:-]+=[^<>]{0,200})?\s*+/?>|\x1b\[[0-9;]*m")  # tags, colours
-_LETTERS = "0-9a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3041-\u30ff\uac00-\ud7af"
-_SIGNS = "!?$%£¥€\u2600-\u27bf\U0001f300-\U0001faff"  # with emoji; other punctuation only separates
-_WORD = re.compile(rf"n't|[{_LETTERS}]{{1,40}}|[{chinese.HAN}]{{1,100}}|[{_SIGNS}]|'(?:s|re|ve|ll|d|m)\b")
-_CHARACTER = re.compile(r"[^\s\0-\x1f\u200b-\u200f\ud800-\udfff\ufeff]")
+_WRITTEN_BREAK = re.compile(r"(\b[C-H]:\\\S+)|(?:\\r)?\\n")  # but C:\new is a path
+_APOSTROPHE = re.compile(r"[’`´‘ʼ′](?:(?<=’)|(?<=\w.)(?=\w))")  # look-alikes count only inside a word
+
+# Classes of characters, by their Unicode properties. Thai, Lao, Khmer, Burmese and Japanese kana have no gaps.
+_GAPLESS = r"[\p{Line_Break=Complex_Context}[\p{scx=Hiragana}\p{scx=Katakana}&&\p{Letter}]--\p{Han}]"
+_LETTER = rf"[\p{{Letter}}\p{{Number}}\p{{Mn}}\p{{Mc}}--\p{{Variation_Selector}}--\p{{Han}}--{_GAPLESS}]"
+_EMOJI = r"[\p{Extended_Pictographic}\p{Emoji_Presentation}\p{InMiscellaneousSymbols}\p{InDingbats}--[©®]]"
+_SIGN = rf"[!?%\p{{Currency_Symbol}}]|\p{{Regional_Indicator}}{{2}}|{_EMOJI}\p{{InTags}}*"  # flags have parts
+_ENDING = r"n't|'(?:s|re|ve|ll|d|m)\b"
+
+# Any other punctuation only separates.
+_WORD = regex.compile(rf"(?V1)(?=\S)(?:\p{{Han}}{{1,100}}|{_ENDING}|{_LETTER}{{1,40}}|{_GAPLESS}+|{_SIGN})")
+_ASCII_WORD = re.compile(rf"{_ENDING}|[0-9a-z]{{1,40}}|[!?%$]")  # the same for ASCII, and twice as quick
+_GAPLESS_RUN = regex.compile(f"(?V1){_GAPLESS}+")
+_CHARACTER = regex.compile(r"[^\s\p{Control}\p{Format}\p{Surrogate}]")
 
 # jieba cuts this many characters in about the time that a new process needs to load its dictionary.
 CHARACTERS_A_PROCESS = 400_000
@@ -26,13 +40,32 @@ CHARACTERS_A_PROCESS = 400_000
 
 def normalise(text: str) -> str:
     """One spelling for what reads the same: no HTML, no full-width letters, lower case."""
-    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), unicodedata.normalize("NFKC", text))
-    return _MARKUP.sub(" ", text.lower()).replace("’", "'")
+    if "\\" in text:
+        text = _WRITTEN_BREAK.sub(lambda found: found[1] or " ", text)
+    if "`" in text or not text.isascii():
+        text = unicodedata.normalize("NFKC", _APOSTROPHE.sub("'", text))
+    if "&" in text:
+        text = _APOSTROPHE.sub("'", _ENTITY.sub(lambda entity: html.unescape(entity[0]), text))
+    return _MARKUP.sub(" ", text.lower()) if "<" in text or "\x1b" in text else text.lower()
+
+
+def _words(text: str) -> list[str]:
+    """Chinese is left in whole runs."""
+    text = text.replace("n't", " n't")
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return _WORD.findall(_GAPLESS_RUN.sub(_pairs, text))
+
+
+def _pairs(run: regex.Match[str]) -> str:
+    """With no dictionary to find the words, overlapping pairs of letters stand for them."""
+    letters = regex.findall(r"\X", run[0])  # each with its marks
+    return " ".join(map("".join, pairwise(letters))) or run[0]
 
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Cuts English, Chinese or mixed text into at most `max_tokens` tokens. Every field is JSON data."""
+    """Cuts a text into at most `max_tokens` tokens. Every field is JSON data."""
 
     unit: Literal["words", "characters"] = "words"
     max_tokens: int = 512
@@ -45,8 +78,10 @@ class Tokenizer:
             raise MinicapsError(f"unit must be 'words' or 'characters', not {self.unit!r}")
         if self.keep not in ("start", "end"):
             raise MinicapsError(f"keep must be 'start' or 'end', not {self.keep!r}")
-        if type(self.max_tokens) is not int or not 1 <= self.max_tokens <= 1_000_000:
-            raise MinicapsError(f"max_tokens must be from 1 to 1,000,000, not {self.max_tokens!r}")
+        limit: object = self.max_tokens
+        if not isinstance(limit, Integral) or isinstance(limit, bool) or not 1 <= int(limit) <= 1_000_000:
+            raise MinicapsError(f"max_tokens must be a whole number from 1 to 1,000,000, not {limit!r}")
+        object.__setattr__(self, "max_tokens", int(limit))  # JSON cannot hold NumPy's integers
         for name in ("stop_words", "lexicon"):
             words = getattr(self, name)
             if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
@@ -101,7 +136,7 @@ class Tokenizer:
 
     def _tokens_from_kept_side(self, text: str) -> Iterable[str]:
         by_word = self.unit == "words"
-        pieces = _WORD.findall(text.replace("n't", " n't")) if by_word else _CHARACTER.findall(text)
+        pieces = _words(text) if by_word else _CHARACTER.findall(text)
         tokens: Iterable[str] = pieces if self.keep == "start" else reversed(pieces)
         has_chinese = by_word and not text.isascii() and chinese.HAN_RUN.search(text)
         if has_chinese and not (self.lexicon and chinese.looks_segmented(text)):

@@ -34,6 +34,7 @@ def draw_curves(history: Sequence[Epoch], path: PathLike) -> None:
 
 def draw_confusion(result: Evaluation, path: PathLike) -> None:
     counts, size = result.confusion, len(result.classes)
+    assert counts is not None, "needs one label a text"
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     with rc_context(style.settings()):
         side = min(3.8 + 0.38 * size, 18)

@@ -81,6 +81,9 @@ def settings() -> dict[Any, Any]:
 def save(figure: Figure, path: PathLike) -> Path:
     """Write the picture in the format that the name ends in."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=Path(path).suffix[1:] or "png")
+    format = Path(path).suffix[1:].lower() or "png"
+    # By this mark a command knows a picture that it may replace.
+    mark = {"metadata": {"Creator": "Drawn by minicaps"}} if format in ("png", "svg", "pdf") else {}
+    figure.savefig(buffer, format=format, **mark)  # type: ignore[arg-type]
     write_atomically(path, buffer.getvalue())
     return Path(path)

@@ -44,12 +44,6 @@ def test_each_file_has_its_own_encoding(read):
     assert (corpus.texts, corpus.encoding) == (texts, "gb18030, utf-8")
 
 
-def test_a_file_that_says_too_little_about_its_encoding_is_counted(read):
-    laughter = "哈" * 30
-    corpus = read({"a/1.txt": laughter.encode("gbk"), "a/2.txt": "plain", "b/1.txt": "plain too"})
-    assert (corpus.texts, corpus.skipped) == (["plain", "plain too"], {"files that are not text": 1})
-
-
 def test_train_and_test_above_the_classes(read):
     names = ["train/pos/1", "train/neg/1", "train/unsup/1", "train/urls.txt", "test/pos/1"]
     corpus = read({f"reviews/{name}": name for name in names})
@@ -62,8 +56,45 @@ def test_train_may_be_a_class(read):
 
 
 def test_a_training_file_beside_a_test_file(read):
-    corpus = read({"news-train.csv": TABLE, "news-test.csv": "label,text\nflat,no change\n"})
-    assert (corpus.labels, corpus.test.labels) == (["up", "down"], ["flat"])
+    corpus = read({"news-train.csv": TABLE, "news-test.csv": "label,text\nflat,no change\nup,a gain\n"})
+    assert (corpus.labels, corpus.test.labels) == (["up", "down"], ["flat", "up"])
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "id,shop,text\n1,up,one\n2,down,two\n",  # another column that looks like the label
+        "text\none\ntwo\n",
+        "text,label\none,-1\ntwo,-1\n",
+        "text,label\none,\ntwo,\n",
+        "text,label\none,0\ntwo,0\n",
+    ],
+)
+def test_a_test_file_with_no_real_labels_gives_way(read, test):
+    files = {"data/train.csv": "shop,text,label\nup,rose,up\nup,fell,down\n", "data/test.csv": test}
+    corpus = read(files)
+    assert corpus.test is None
+    assert "test.csv" in corpus.notes()[1]
+    assert read({"data/dev.csv": TABLE}).test.texts == ["prices rose", "prices fell"]
+
+
+def test_only_the_labelled_rows_of_a_test_file_are_used(read):
+    test = read({"train.csv": TABLE, "test.csv": "label,text\n-1,one\nup,two\n?,three\n"}).test
+    assert (test.texts, test.places, test.skipped.total()) == (["two"], [3], 2)
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "label,text,mood,gist\nx,a much longer text,up,short\n",
+        "gist,verdict,text\nshort,up,a much longer text\n",
+        "short,a much longer text,x,up\n",
+    ],
+)
+def test_a_test_file_uses_the_columns_of_its_training_file(read, test):
+    train = "gist,text,label,mood\nrose,prices rose,x,up\nfell,prices fell,y,down\n"
+    corpus = read({"train.csv": train, "test.csv": test}, text_column=1, label_column="mood")
+    assert (corpus.test.texts, corpus.test.labels) == (["short"], ["up"])
 
 
 @pytest.mark.parametrize("names", [("neg.txt", "pos.txt.gz"), ("films.neg", "films.pos.gz")])
@@ -85,7 +116,6 @@ def test_a_file_a_class(read, names):
         ({"a.txt": TABLE, "b.txt": TABLE}, "a.txt.*one file"),
         ({"classes.txt": "up\ndown\n", "rows.txt": "rose\t0\nfell\t1\n"}, "rows.txt.*one file"),
         ({"train_texts.txt": "rose\nfell\n", "train_labels.txt": "0\n1\n"}, "parts of a corpus"),
-        ({"train.csv": TABLE, "test.csv": "label,text\nup,\n"}, "in the test set"),
     ],
 )
 def test_folders_that_are_no_corpus(read, files, cause):

@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 
 from minicaps.data import limits
-from minicaps.data.lines import read_lines
+from minicaps.data.files import blocks
+from minicaps.data.lines import line_batches
 from minicaps.data.reading import read_corpus
 from minicaps.errors import MinicapsError
 
@@ -27,7 +28,7 @@ def peak_while_refusing(read, cause):
 
 @pytest.mark.parametrize(
     ("line", "cause"),
-    [(b"a", "line is longer"), (b"\n", "more lines"), (b"a" * 1023 + b"\n", "more text")],
+    [(b"a", "more text"), (b"\n", "more lines"), (b"a" * 1023 + b"\n", "more text")],
     ids=range(3),
 )
 def test_gzip_bombs(tmp_path, monkeypatch, line, cause):
@@ -38,7 +39,7 @@ def test_gzip_bombs(tmp_path, monkeypatch, line, cause):
 
 def test_an_endless_line_to_predict(tmp_path):
     (path := tmp_path / "bomb.gz").write_bytes(gzip.compress(b"a" * MB) * 500)
-    assert peak_while_refusing(lambda: list(read_lines(path)), "line is longer") < 64 * MB
+    assert peak_while_refusing(lambda: list(line_batches(blocks(path))), "line is longer") < 64 * MB
 
 
 def test_a_huge_file_is_refused_by_its_size(tmp_path, monkeypatch):

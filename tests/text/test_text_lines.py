@@ -8,11 +8,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from minicaps.data.lines import BATCH_LINES, read_lines
+from minicaps.data.formats.wanted import Wanted
+from minicaps.data.lines import BATCH_LINES
 from minicaps.data.stop_words import read_stop_words
+from minicaps.data.unlabelled import read_unlabelled
 from minicaps.errors import MinicapsError
 
 LINES = ["", "first\tline", " ", "明天上午有小雨\u2028下午转晴", "", "last"]
+
+
+def read_lines(path, encoding=None):
+    return (rows.texts for rows in read_unlabelled(path, Wanted(encoding=encoding, like={"classes": ["a"]})))
 
 
 def read(path, data, encoding=None):

@@ -4,10 +4,14 @@ import csv
 import gzip
 import io
 import json
+import sys
 import tempfile
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -53,7 +57,20 @@ def workbook(*sheets):
     return file.getvalue()
 
 
+FRAME = pd.DataFrame(ENGLISH, columns=["label", "text"])
+NAMED_ROWS = FRAME.set_axis(list("abcdefgh")).set_axis(["verdict", "remark"], axis=1)
 FORMS = {
+    **{
+        f"pandas' {x}": FRAME.to_json(orient=x)
+        for x in ("columns", "index", "records", "split", "table", "values")
+    },
+    **{f"pandas' {x}, unknown names": NAMED_ROWS.to_json(orient=x, indent=1) for x in ("columns", "index")},
+    "pandas' list": json.dumps(FRAME.to_dict("list")),
+    "Parquet": FRAME.to_parquet(),
+    "title beside a body": "Title,Review Text,Rating\n" + lines("Film {i} again,{t},{l}"),
+    "title beside unknown name": "headline,story,label\n" + lines("Film {i} again,{t},{l}"),
+    "title alone": "id,title,label\n" + lines("{i},{t},{l}"),
+    "fastText, with a comma": lines("__label__{l} , {t}"),
     "commas": "label,text\n" + lines("{l},{t}"),
     "label last": "Review;Sentiment\r\n" + lines("{t};{l}", end="\r\n"),
     "no header": lines("{t}\t{l}").strip(),
@@ -77,7 +94,6 @@ FORMS = {
     "fastText, label last": lines("{t}\t__label__{l}"),
     "JSON Lines": lines('{{"id": {i}, "Sentence": "{t}", "label": ["{l}"]}}'),
     "JSON, nested": lines('{{"text": "{t}", "meta": {{"verdict": "{l}"}}}}'),
-    "JSON, pasted": "```json\n// from the survey\n" + lines('{{"text": "{t}", "label": "{l}"}}') + "```\n",
     "JSON lists": lines('["{t}", "{l}"]'),
     "JSON array": json.dumps([{"text": text, "label": label} for label, text in ENGLISH], indent=2),
     "gzip": gzip.compress(lines("{l}\t{t}").encode()),
@@ -93,7 +109,8 @@ def test_every_form_gives_the_same_rows(form):
 
 @pytest.mark.parametrize(
     ("encoding", "rows"),
-    [(name, CHINESE) for name in ("utf-8", "utf-8-sig", "utf-16", "gb18030", "big5")] + [("cp1252", ENGLISH)],
+    [(name, CHINESE) for name in ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp950")]
+    + [("cp1252", ENGLISH)],
 )
 def test_encodings_are_found_and_reported(encoding, rows):
     corpus = read(lines("{l},{t}", rows).encode(encoding))
@@ -109,6 +126,80 @@ def test_a_little_chinese_among_much_english(encoding):
     assert pairs(read(lines("{l},{t}", rows).encode(encoding))) == rows
 
 
+@pytest.mark.parametrize(
+    ("encoding", "sentences"),
+    [
+        ("cp949", ["이 영화는 처음부터 끝까지 좋았다", "배우들의 연기가 아쉬웠다"]),
+        ("cp932", ["この映画は最後まで楽しかった", "話が長すぎて眠くなりました"]),
+        ("euc_jp", ["この映画は最後まで楽しかった", "話が長すぎて眠くなりました"]),
+        ("cp1251", ["Этот фильм мне очень понравился", "Книга оказалась слишком длинной"]),
+        ("cp1250", ["Ten příběh byl opravdu skvělý", "Książka była zbyt długa"]),
+        ("cp950", ["這部電影讓人非常開心", "門票要五十€"]),
+        *(("cp1252", [*["plain words only"] * 20, x]) for x in ("good – very", "only £5", "so naïve", "€ 9")),
+    ],
+)
+def test_files_as_windows_saves_them(encoding, sentences):
+    rows = [("ab"[n % 2], text) for n, text in enumerate(sentences * 3)]
+    assert pairs(read(("label,text\n" + lines("{l},{t}", rows)).encode(encoding))) == rows
+
+
+def test_the_euro_and_a_damaged_line_in_gbk():
+    whole = lines("{l},{t}", CHINESE * 2).encode("gbk")
+    assert read(whole + b"x,50\x80\n").texts == [text for _, text in CHINESE * 2] + ["50€"]
+    with pytest.raises(MinicapsError, match="line 17 is not valid gb18030"):
+        read(whole + b"x,\xba\n" + whole)
+
+
+def test_parquet_with_class_names_and_without_its_extra(monkeypatch):
+    about = {"info": {"features": {"label": {"names": ["bad", "good"], "_type": "ClassLabel"}}}}
+    table = pyarrow.table(
+        {"text": list("xyz"), "label": [1, -1, 0]}, metadata={"huggingface": json.dumps(about)}
+    )
+    pyarrow.parquet.write_table(table, file := io.BytesIO())
+    assert pairs(read(file.getvalue())) == [("good", "x"), ("bad", "z")]
+    monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
+    with pytest.raises(MinicapsError, match=r"minicaps\[parquet\]"):
+        read(file.getvalue())
+
+
+def test_a_fasttext_label_may_hold_a_comma():
+    corpus = read("__label__a,b one, two\n__label__a three\n__label__b four\n")
+    assert pairs(corpus) == [("a,b", "one, two"), ("a", "three"), ("b", "four")]
+
+
+SEVERAL = pd.DataFrame({"text": ["one", "two", "three"], "tags": [["a b", "c"], ["c"], []]})
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SEVERAL.to_json(),
+        SEVERAL.to_json(orient="records", lines=True),
+        SEVERAL.to_csv(),
+        SEVERAL.to_parquet(),
+    ],
+    ids=range(4),
+)
+def test_lists_of_labels(content):
+    assert read(content).labels == [["a b", "c"], ["c"], []]
+
+
+@pytest.mark.parametrize(
+    ("content", "separator"),
+    [
+        ("__label__0 __label__2 one\n__label__2 two\nthree\n", None),
+        ('text,labels\none,"[1, 0, 1]"\ntwo,"[0, 0, 1]"\nthree,\n', None),
+        ("text,labels\none,0; 2;0\ntwo,2;\nthree,\n", ";"),
+    ],
+)
+def test_several_labels_in_a_line(content, separator):
+    corpus = read(content, label_separator=separator)
+    assert (pairs(corpus), corpus.skipped) == (
+        [(["0", "2"], "one"), (["2"], "two")],
+        {"rows with no label": 1},
+    )
+
+
 def test_any_other_encoding_can_be_named():
     assert pairs(read(lines("{l},{t}", CHINESE).encode("utf-32-be"), encoding="utf-32-be")) == CHINESE
 
@@ -119,7 +210,7 @@ def test_any_other_encoding_can_be_named():
         ("{l},{t}", 'good,"one, ""two""\r\nthree"', 'one, "two"\r\nthree'),
         ("{l},{t}", "good,short, sweet, and cheap", "short, sweet, and cheap"),
         ("{t},{l}", "short, sweet,good", "short, sweet"),
-        ("{l},{t}", 'good,"Jaws" still bites', '"Jaws" still bites'),
+        ("{l}\t{t}", 'good\t"Jaws" still bites', '"Jaws" still bites'),
         ("{l},{t}", "good,null", "null"),
         ("{l},{t}", "good," + "long " * 40_000 + "end", "long " * 40_000 + "end"),
         ("{l}\t{t}", "good\tone\t\ttwo", "one\t\ttwo"),
@@ -217,12 +308,12 @@ REFUSALS = {
     "two texts": ("a,b,label\n" + lines("{t},{t},{l}"), "--text-column"),
     "open quote": (lines("{l},{t}") + 'good,"one, two\nbad,three\n', "line 9 opens a quote"),
     "extra cell": ("text,label,id\n" + lines("{t},{l},{i}") + "one, two,good,9\n", "line 10 has 4 cells"),
-    "extra cell, no label": (lines("{t},{l}") + "one, two, three\n", "line 9 has extra cells"),
+    "extra cell, no label": (lines("{t},{l}") + "one, two, three\n", "line 9 has 3 cells"),
     "R's row numbers": ("label\ttext\n" + lines("{i}\t{l}\t{t}"), "line 2 has 3 cells"),
     "labels in a cell": (lines("{l},{t}") + "good|bad,both\n", "line 9 has several labels"),
-    "labels in two cells": (lines("{l},{t}") + "good,bad,both\n", "line 9 has several labels"),
-    "labels in fastText": ("__label__a __label__b text\n", "line 1 has several labels"),
-    "labels in JSON": ('{"text": "both", "label": ["a", "b"]}', "line 1 has several labels"),
+    "labels in two cells": (lines("{l},{t}") + "good,bad,both\n", "line 9 has 3 cells"),
+    "quote inside a cell": (lines("{l},{t}") + 'good,"Jaws" still bites\n', "line 9 opens a quote"),
+    "cut Parquet": (FORMS["Parquet"][:-50], "damaged"),
     "broken JSON": ('{"text": "a", "label": 1}\n\n{"text": "b', "line 3 is not valid JSON"),
     "title above JSON": ("My data\n" + FORMS["JSON Lines"], "line 1 is not valid JSON"),
     "deep JSON": ('{"a":' * 100_000, "nested too deeply"),

@@ -31,10 +31,25 @@ quick = settings(deadline=None, derandomize=True, database=None, max_examples=60
         ("ＰＭ１０\u3000pm10\xa0\x1b[32mgreen\x1b[0m 😀", "pm10 pm10 green 😀"),
         ("我们喜欢Python编程，真的！", "我们 喜欢 python 编程 真的 !"),
         ("... --", ""),
+        ("I won`t, can´t or don&#8217;t run `s`", "i wo n't ca n't or do n't run s"),
+        ("Bad.\\n\\nNever\\r\\nagain in C:\\new", "bad never again in c new"),
+        ("⭐⭐ 🇮🇳🇯🇵 ❤️ ₩900 25°", "⭐ ⭐ 🇮🇳 🇯🇵 ❤ ₩ 900 25"),
+        ("खाना अच्छा था। جميل، حقا؟", "खाना अच्छा था جميل حقا"),
+        ("ดีมาก、すごいね", "ดีม มา าก すご ごい いね"),
     ],
 )
 def test_words(text, expected):
     assert Tokenizer()(text) == expected.split()
+
+
+@quick
+@given(st.text(st.characters(max_codepoint=127)) | st.text("n'tsre 1"))
+def test_the_quick_pattern_for_ascii_agrees_with_the_full_one(text):
+    assert tokens._ASCII_WORD.findall(text.lower()) == tokens._WORD.findall(text.lower())
+
+
+def test_a_numpy_integer_is_a_limit():
+    assert json.dumps(Tokenizer(max_tokens=np.int64(7)).max_tokens) == "7"
 
 
 def test_characters_and_stop_words():

@@ -1,67 +1,67 @@
-"""What holds for every format: what a label is, and which rows are no examples."""
+"""What holds for every format: which rows are no examples."""
 
-import functools
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from minicaps.data import limits
 from minicaps.data.corpus import Corpus, shown
-from minicaps.data.files import check_size
+from minicaps.data.formats.wanted import Several, Wanted, trim
 from minicaps.errors import MinicapsError
 
-Example = tuple[str, str, str]  # where it stands ("line 7"), its text, its label
+Example = tuple[int | str, str, str]  # its line or its file, its text, its label cell
 
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0+")
+_PLACEHOLDERS = {
+    "-1",
+    "-100",
+    "?",
+    "-",
+    "unknown",
+    "unlabeled",
+    "unlabelled",
+    "nan",
+    "none",
+    "null",
+    "na",
+    "n/a",
+}
 
 
-def collect(examples: Iterable[Example], format: str) -> Corpus:
-    """A corpus of the examples that have both a text and a label. The others are counted."""
-    corpus = Corpus(format=format)
+def collect(examples: Iterable[Example], wanted: Wanted, corpus: Corpus, unit: str = "") -> Corpus:
+    """Fill the corpus with the examples that have both a text and a label. The others are counted."""
+    known = set(wanted.like.get("classes", ()))
     first_seen: dict[str, str] = {}
-    size = 0
-    for where, text, label in examples:
-        if max(len(text), len(label)) > limits.TEXT_LENGTH:
+    rows = []
+    for place, text, cell in examples:
+        if len(text) > limits.TEXT_LENGTH or len(cell) > limits.TEXT_LENGTH:
             raise MinicapsError(
-                f"{where}: the text is longer than the limit of {limits.TEXT_LENGTH >> 20} MB"
+                f"{unit}{place}: the text is longer than the limit of {limits.TEXT_LENGTH >> 20} MB"
             )
-        text, label = trim(text), clean_label(label)
-        if not text or not label:
+        text, labels = trim(text), wanted.labels_in(cell)
+        if known and len(labels) == 1 and labels[0] not in known and labels[0].lower() in _PLACEHOLDERS:
+            corpus.skipped[f"rows whose label {shown(labels)} is no class of the training data"] += 1
+        elif not text or not (labels or isinstance(cell, Several) or cell[:1] == "["):  # [] is an answer
             corpus.skipped[f"rows with no {'label' if text else 'text'}"] += 1
-            continue
-        first_seen.setdefault(label, where)
-        if len(first_seen) > limits.CLASSES:
-            raise MinicapsError(
-                f"{where}: more classes than the limit of {limits.CLASSES:,}; if this is the wrong column, "
-                "give --label-column"
-            )
-        size += len(text)
-        check_size(size)
-        corpus.texts.append(text)
-        corpus.labels.append(label)
+        else:
+            rows.append((place, text, labels))
+            for label in labels:
+                if label not in first_seen:
+                    first_seen[label] = "" if isinstance(cell, Several) else f"{unit}{place}"
+            if len(first_seen) > limits.CLASSES:
+                raise MinicapsError(
+                    f"{unit}{place}: more classes than the limit of {limits.CLASSES:,}; "
+                    "see --label-column, or --label-separator for several labels in a cell"
+                )
 
     for label, where in first_seen.items():
         if re.search("[\\ud800-\\udfff]", label):  # how Python hands on a file name that it cannot decode
             raise MinicapsError(f"the name {shown([label])} is not in this system's encoding: rename it")
-        parts = [part.strip(" []'\"") for part in re.split("[,;|，；、]", label)]
-        is_list = label.startswith(("['", '["'))
-        if len(parts) > 1 and (is_list or all(part in first_seen for part in parts)):
-            raise several_labels(where, parts)
+        parts = [part.strip() for part in re.split("[,;|，；、]", label)]
+        if where and len(parts) > 1 and not wanted.label_separator and {*parts} <= {*first_seen, *known}:
+            raise MinicapsError(f"{where} has several labels ({shown(parts)}): give --label-separator")
+
+    several = wanted.like.get("multilabel") or any(len(labels) > 1 for _, _, labels in rows)
+    kept = [row for row in rows if row[2] or (several and first_seen)]
+    corpus.skipped.update(["rows with no label"] * (len(rows) - len(kept)))
+    corpus.places, corpus.texts = [row[0] for row in kept], [row[1] for row in kept]
+    corpus.labels = [labels if several else labels[0] for _, _, labels in kept]
     return corpus
-
-
-def trim(cell: str) -> str:
-    """Without blanks around it, the invisible ones included."""
-    return cell.strip().strip("\ufeff\u200b").strip()
-
-
-@functools.lru_cache(maxsize=4096)
-def clean_label(label: str) -> str:
-    """A label is a name and keeps its spelling, except that 1.0 is 1."""
-    label = unicodedata.normalize("NFC", trim(label))
-    whole = _WHOLE_NUMBER.fullmatch(label)
-    return whole[1] if whole else label
-
-
-def several_labels(where: str, labels: Iterable[str]) -> MinicapsError:
-    return MinicapsError(f"{where} has several labels ({shown(labels)}), but each text needs exactly one")

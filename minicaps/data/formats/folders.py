@@ -4,117 +4,112 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from minicaps.data.corpus import Corpus, shown
-from minicaps.data.files import (
-    NotTextError,
-    check_size,
-    decode,
-    encoding_of,
-    lines_of,
-    read_bytes,
-)
+from minicaps.data.encodings import NotTextError, decode, encoding_of
+from minicaps.data.files import check_size, lines_of, read_bytes
 from minicaps.data.formats import single_file
-from minicaps.data.formats.columns import Wanted
 from minicaps.data.formats.examples import Example, collect
+from minicaps.data.formats.wanted import Several, Wanted
 from minicaps.errors import MinicapsError, naming
 
 _LITTER = re.compile(r"\..*|~\$.*|.*~|__macosx|__pycache__|thumbs\.db|desktop\.ini", re.IGNORECASE)
 _ABOUT = re.compile(r"(.*\.)?(readme|licen[cs]e)(\..*)?", re.IGNORECASE)
 _PART = re.compile(r"(?:^|[._-])(train|test|dev|val|valid|validation)(?:ing)?(?:$|[._-])", re.IGNORECASE)
-_TABLE = re.compile(r".*\.(csv|tsv|xlsx|jsonl?)(\.gz)?", re.IGNORECASE)
+_TABLE = re.compile(r".*\.(csv|tsv|xlsx|jsonl?|parquet)", re.IGNORECASE)
+_PACKED = re.compile(r"\.(gz|bz2|xz|zip)$")
 
 
-def read(path: Path, wanted: Wanted, encoding: str | None) -> Corpus:
+def read(path: Path, wanted: Wanted) -> Corpus:
     """Read a folder, or the file that stands in its place."""
     with naming(path):
         entries = _entries(path) if path.is_dir() else None
     if entries is None:
-        return single_file.read(path, wanted, encoding)
+        return single_file.read(path, wanted)
     folders = [entry for entry in entries if entry.is_dir()]
     files = [entry for entry in entries if entry.is_file() and not _ABOUT.fullmatch(entry.name)]
 
-    train, test = (
-        [entry for entry in folders or files if _part(entry) == part] for part in ("train", "test")
+    train, *held_out = (
+        [e for e in folders or files if _part(e).startswith(part)]
+        for part in ("train", "test", ("dev", "val"))
     )
+    tests = [found[0] for found in held_out if len(found) == 1]
     # Without a test set or folders of its own beside it, "train" may be a class, like "bus".
-    if len(train) == 1 and len(test) <= 1 and (test or _has_folders(train[0])):
-        corpus = read(train[0], wanted, encoding)
-        corpus.test = read(test[0], wanted, encoding) if test else None
-        used = train + test
-    elif len(folders or files) == 1 and (not folders or _has_folders(folders[0])):
+    if len(train) == 1 and len(held_out[0]) <= 1 and (tests or _has_parts(train[0])):
+        corpus, used = read(train[0], wanted), train
+        like = replace(wanted, text=None, label=None, like=corpus.layout())
+        for test in tests:  # many test sets keep their labels secret; the validation set then stands in
+            if corpus.test is None:
+                corpus.take_test(read(test, like), test.name)
+                used.append(test)
+    elif len(folders or files) == 1 and (not folders or _has_parts(folders[0])):
         used = folders or files
-        corpus = read(used[0], wanted, encoding)
-    elif folders:
-        used = [folder for folder in folders if folder.name != "unsup"]  # aclImdb's unlabelled reviews
-        corpus = _folder_a_class(path, used, encoding)
+        corpus = read(used[0], wanted)
     else:
-        used = files
-        corpus = _file_a_class(path, files, encoding)
+        used = [folder for folder in folders if folder.name != "unsup"] if folders else files  # as in aclImdb
+        with naming(path):
+            corpus = _folder_a_class(path, used, wanted) if folders else _file_a_class(path, used, wanted)
     if others := [entry.name for entry in folders + files if entry not in used]:
         corpus.skipped[f"other files and folders ({shown(others)})"] += len(others)
     return corpus
 
 
-def _folder_a_class(root: Path, folders: list[Path], encoding: str | None) -> Corpus:
-    with naming(root):
-        labels = {path: folder.name for folder in folders for path in _files_below(folder)}
-        files = _read_texts(root, list(labels), encoding)
-        examples = ((path.name, text, labels[path]) for path, (text, _) in files.items())
-        return _noted(collect(examples, "a folder a class"), list(labels), files)
+def _folder_a_class(root: Path, folders: list[Path], wanted: Wanted) -> Corpus:
+    labels = {path: Several([folder.name]) for folder in folders for path in _files_below(folder)}
+    texts, corpus = _read_texts(root, list(labels), wanted.encoding, "a folder a class")
+    return collect(((str(path), text, labels[path]) for path, text in texts.items()), wanted, corpus)
 
 
-def _file_a_class(root: Path, paths: list[Path], encoding: str | None) -> Corpus:
+def _file_a_class(root: Path, paths: list[Path], wanted: Wanted) -> Corpus:
     def examples() -> Iterator[Example]:
-        for path, (text, _) in files.items():
-            name = path.name
-            if _TABLE.fullmatch(name) or single_file.holds_labels(text):
-                raise MinicapsError(f"{name} is not a plain list of texts: give the path of one file")
-            for number, line in enumerate(lines_of(text), 1):
-                if line.strip():
-                    yield f"{name}, line {number}", line, labels[path]
+        for path, text in texts.items():
+            if single_file.holds_labels(text):
+                raise MinicapsError(f"{path.name} is not a plain list of texts: give the path of one file")
+            label = Several([names[path].suffix[1:] if by_suffix else names[path].stem])
+            yield from (
+                (f"{path.name}, line {n}", x, label) for n, x in enumerate(lines_of(text), 1) if x.strip()
+            )
 
     # pos.txt and neg.txt differ before the dot; reviews.pos and reviews.neg after it.
-    names = {path: Path(path.name.removesuffix(".gz")) for path in paths}
+    names = {path: Path(_PACKED.sub("", path.name)) for path in paths}
     by_suffix = len({name.stem for name in names.values()}) == 1
-    labels = {path: name.suffix[1:] if by_suffix else name.stem for path, name in names.items()}
-    with naming(root):
-        parts = [path.name for path in paths if _part(path)]
-        if len(parts) > 1:
-            raise MinicapsError(
-                f"{shown(parts)} are named like parts of a corpus, not classes: give one file"
-            )
-        files = _read_texts(root, paths, encoding)
-        corpus = _noted(collect(examples(), "a file a class"), paths, files)
-        if len(corpus.texts) < 2 * len(set(corpus.labels)):
-            raise MinicapsError("each file holds one text, so this is one class: give the folder above it")
+    if len(parts := [path.name for path in paths if _part(path)]) > 1:
+        raise MinicapsError(f"{shown(parts)} are named like parts of a corpus, not classes: give one file")
+    if tables := [path.name for path in paths if _TABLE.fullmatch(names[path].name)]:
+        raise MinicapsError(f"{tables[0]} is not a plain list of texts: give the path of one file")
+    texts, corpus = _read_texts(root, paths, wanted.encoding, "a file a class")
+    collect(examples(), wanted, corpus)
+    if len(corpus.texts) < 2 * len(corpus.class_sizes()):
+        raise MinicapsError("each file holds one text, so this is one class: give the folder above it")
     return corpus
 
 
-def _read_texts(root: Path, paths: list[Path], encoding: str | None) -> dict[Path, tuple[str, str]]:
-    """The text and the encoding of each file that is text."""
+def _read_texts(
+    root: Path, paths: list[Path], encoding: str | None, format: str
+) -> tuple[dict[Path, str], Corpus]:
+    """The text of each file that is text, and an empty corpus that says how they were read."""
     check_size(sum(path.stat().st_size for path in paths))
     files, size = {}, 0
     for path in paths:
         with suppress(NotTextError), naming(path.relative_to(root)):
             data = read_bytes(path)
-            size += len(data)
-            check_size(size)
-            if encoding and "\0" in data[:512].decode(encoding_of(data, encoding), "ignore").rstrip("\0"):
-                continue  # a picture, which a given encoding might decode
-            files[path] = decode(data, encoding)
-    return files
-
-
-def _encodings(files: dict[Path, tuple[str, str]]) -> list[str]:
-    return [name for name, _ in Counter(name for _, name in files.values()).most_common()]
-
-
-def _noted(corpus: Corpus, paths: list[Path], files: dict[Path, tuple[str, str]]) -> Corpus:
-    corpus.encoding = ", ".join(_encodings(files))
-    corpus.skipped += Counter({"files that are not text": len(paths) - len(files)})
-    return corpus
+            check_size(size := size + len(data))
+            if not encoding or "\0" not in data[:512].decode(encoding_of(data, encoding), "ignore").rstrip(
+                "\0"
+            ):
+                files[path] = data, encoding_of(data, encoding)  # else a picture, which some encodings accept
+    # One short line says little about its encoding, so such files are judged together.
+    short = {path: data for path, (data, found) in files.items() if len(data) < 200 and "utf" not in found}
+    shared = encoding_of(b"\n".join(short.values()), encoding)
+    texts, encodings = {}, Counter[str]()
+    for path, (data, found) in files.items():
+        with naming(path.relative_to(root)):
+            texts[path], found = decode(data, shared if path in short else found)
+        encodings[found] += 1
+    skipped = +Counter({"files that are not text": len(paths) - len(texts)})
+    return texts, Corpus(format=format, encoding=", ".join(dict(encodings.most_common())), skipped=skipped)
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -129,9 +124,9 @@ def _files_below(folder: Path) -> Iterator[Path]:
             yield from _files_below(entry)
 
 
-def _has_folders(path: Path) -> bool:
+def _has_parts(path: Path) -> bool:
     with naming(path):
-        return path.is_dir() and any(entry.is_dir() for entry in _entries(path))
+        return path.is_dir() and any(entry.is_dir() or _part(entry) == "train" for entry in _entries(path))
 
 
 def _part(path: Path) -> str:

@@ -1,73 +1,113 @@
-"""JSON Lines: an object a line. A JSON array of objects reads too."""
+"""JSON Lines, and whole JSON files in each layout that pandas writes."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Any
 
-from minicaps.data.corpus import Corpus
-from minicaps.data.formats.columns import Wanted, key
-from minicaps.data.formats.table import Row, Several, filled_rows, read_records, read_table
+from minicaps.data.formats.table import Row, Table, filled_rows, is_header, take_header
+from minicaps.data.formats.wanted import Several, Wanted, key
 from minicaps.errors import MinicapsError
 
-_START = re.compile(r"""\s*(\[\s*)?(\{\s*["'}]|\[\s*")""")
-_OBJECT_LINE = re.compile(r'^\s*\{\s*"[^"\n]+"\s*:', re.MULTILINE)
-_GAP = re.compile(
-    r"(?:[\s,\ufeff]|(?:#|//|```)[^\r\n]*)*+"
-)  # with comments, and the fences of a pasted block
+_START = re.compile(r"""\s*(\[\s*)?\{\s*["'}]|\s*\[\s*("(\\.|[^"\\])*+"\s*,|\[\s*["\dn-])|.*\n\{".*\n\{\"""")
+_GAP = re.compile(r"[\s,\ufeff]*+")
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 
 
 def matches(text: str) -> bool:
-    return bool(_START.match(text) or _OBJECT_LINE.search(text[:500]))
+    return bool(_START.match(text))
 
 
-def read(text: str, wanted: Wanted) -> Corpus:
-    positions: dict[str, int] = {}  # the column of each key
+def parse(text: str, wanted: Wanted) -> Table:
+    values = list(_values(text))
+    if len(values) == 1:
+        return table_of(enumerate(_records(values[0][1], wanted), 1), wanted, "JSON", "row ")
+    return table_of(values, wanted, "JSON Lines", "line ")
+
+
+def table_of(records: Iterable[tuple[int, Any]], wanted: Wanted, format: str, unit: str) -> Table:
+    """Records are dicts, or else lists of cells. An inner dict's fields get names such as meta.topic."""
+    places: dict[str, int] = {}  # the column of each field
+    names: dict[str, tuple[int, str]] = {}  # "Text" and "text" share one
 
     def rows() -> Iterator[Row]:
-        for line, record in _records(text):
-            if isinstance(record, list) and not positions:
-                yield line, list(map(_cell, record))
-            elif isinstance(record, dict):
-                cells = {
-                    positions.setdefault(key(name), len(positions)): cell for name, cell in _fields(record)
-                }
-                yield line, [cells.get(i, "") for i in range(len(positions))]
+        for number, record in records:
+            if isinstance(record, dict):
+                cells = [""] * len(names)
+                for name, value in _fields(record):
+                    if name not in places:
+                        places[name] = names.setdefault(key(name), (len(names), name))[0]
+                        cells += [""] * (len(names) - len(cells))
+                    cells[places[name]] = _cell(value)
+                yield number, cells
+            elif isinstance(record, list) and not names:
+                yield number, list(map(_cell, record))
             else:
-                raise MinicapsError(f'line {line} is not an object such as {{"text": …, "label": …}}')
+                raise MinicapsError(f'{unit}{number} is not an object such as {{"text": …, "label": …}}')
 
     table = filled_rows(rows())
-    if positions:
-        return read_records(list(positions), table, wanted, "JSON Lines")
-    return read_table(table, wanted, "JSON Lines")
+    header, table, skipped = (
+        take_header(table, wanted) if not names else ([name for _, name in names.values()], table, None)
+    )
+    header = header or [""] * max((len(cells) for _, cells in table), default=0)
+    return Table(format, header, table, unit, skipped=skipped or Counter())
 
 
-def _records(text: str) -> Iterator[tuple[int, object]]:
+def _values(text: str) -> Iterator[tuple[int, Any]]:
     line, start, end = 1, 0, 0
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line, start = line + text.count("\n", start, gap.end()), gap.end()
         try:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise MinicapsError(f"the record on line {line} is not valid JSON: {error.msg}") from error
+            raise MinicapsError(f"line {error.lineno} is not valid JSON: {error.msg}") from error
         except RecursionError:
             raise MinicapsError(f"the record on line {line} is nested too deeply") from None
-        is_whole_table = isinstance(value, list) and all(isinstance(item, dict | list) for item in value)
-        yield from ((line, record) for record in (value if is_whole_table else [value]))
+        yield line, value
 
 
-def _fields(record: dict[str, object]) -> Iterator[tuple[str, str]]:
-    """An inner object's fields are columns too, with names such as meta.topic."""
+def _records(whole: Any, wanted: Wanted) -> list[Any]:
+    """The rows of a file that is one JSON value. The comments give pandas' name for each layout."""
+    if isinstance(whole, list):  # records, values
+        return whole if all(isinstance(item, dict | list) for item in whole) else [whole]
+    if isinstance(data := whole.get("data"), list) and all(isinstance(row, dict | list) for row in data):
+        names = whole.get("columns")  # split has them, and table has not
+        return (
+            [dict(zip(map(_cell, names), row, strict=False)) for row in data]
+            if isinstance(names, list)
+            else data
+        )
+    if whole and all(isinstance(column, list) for column in whole.values()):  # list
+        return [dict(zip(whole, row, strict=True)) for row in zip_longest(*whole.values())]
+    if whole and all(isinstance(part, dict) for part in whole.values()):
+        inner = dict.fromkeys(name for part in whole.values() for name in part)
+        as_columns = [
+            (is_header(list(keys)[:100], wanted), not "".join(keys).isdecimal(), -len(keys))
+            for keys in (whole, inner)
+        ]
+        if as_columns[0] < as_columns[1]:  # index
+            return list(whole.values())
+        return [{name: part.get(row) for name, part in whole.items()} for row in inner]  # columns
+    return [whole]
+
+
+def _fields(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in record.items():
-        inner = {f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value}
-        yield from ((name, _cell(value)) for name, value in inner.items())
+        if isinstance(value, dict):
+            yield from ((f"{name}.{inner}", item) for inner, item in value.items())
+        else:
+            yield name, value
 
 
-def _cell(value: object) -> str:
+def _cell(value: Any) -> str:
+    if isinstance(value, str):  # an escape may stand for half an emoji, which cannot be printed
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
     if isinstance(value, list):
-        items = [_cell(item) for item in value if not isinstance(item, list)]
-        return Several(" ".join(items)) if len(items) > 1 else "".join(items)
-    if isinstance(value, bool):
-        return json.dumps(value)
-    # Numbers were kept as spelled. An escape may stand for half an emoji, which cannot be printed.
-    return value.encode("utf-8", "replace").decode() if isinstance(value, str) else ""
+        return Several([_cell(item) for item in value if not isinstance(item, list)])
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    if value is None or isinstance(value, dict) or value != value:
+        return ""
+    return json.dumps(value) if isinstance(value, bool) else str(value)

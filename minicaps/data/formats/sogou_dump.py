@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from minicaps.data.corpus import Corpus
-from minicaps.data.formats.examples import Example, collect
+from minicaps.data.formats.table import Row, Table
+from minicaps.data.formats.wanted import Wanted
 from minicaps.data.named import SOGOU_SECTIONS
 from minicaps.errors import MinicapsError
 
@@ -16,21 +16,21 @@ def matches(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def read(text: str) -> Corpus:
-    return collect(_examples(text), "Sogou dump, labelled by site section")
+def parse(text: str, wanted: Wanted) -> Table:
+    return Table("Sogou dump, labelled by site section", ["text", "label"], list(_rows(text)))
 
 
-def _examples(text: str) -> Iterator[Example]:
+def _rows(text: str) -> Iterator[Row]:
     line = 1
     for record in text.split("</doc>"):
         before, opened, fields = record.partition("<doc>")
-        where = "line " + str(line + before.count("\n"))
+        where = line + before.count("\n")
         line += record.count("\n")
         if "<doc>" in fields or ("<content>" in fields and "</content>" not in fields):
-            raise MinicapsError(f"the record on {where} is cut off")
+            raise MinicapsError(f"the record on line {where} is cut off")
         if opened:
             article = f"{_field(fields, 'contenttitle')}\n{_field(fields, 'content')}"
-            yield where, article, _section(_field(fields, "url"))
+            yield where, [article, _section(_field(fields, "url"))]
 
 
 def _field(record: str, tag: str) -> str:

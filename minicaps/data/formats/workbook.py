@@ -3,24 +3,21 @@
 import io
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from minicaps.data import limits
-from minicaps.data.corpus import Corpus, shown
-from minicaps.data.formats.columns import Wanted
-from minicaps.data.formats.table import Row, filled_rows, read_table
+from minicaps.data.corpus import shown
+from minicaps.data.formats.table import Row, Table, filled_rows, take_header
+from minicaps.data.formats.wanted import Wanted
 from minicaps.errors import MinicapsError
 
 _EXCEL_ROWS = 2**20
+MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # the second is the older .xls, which gets its message here
 
 
-def matches(data: bytes) -> bool:
-    """A zip archive, or the container of the older .xls, which then gets its message here."""
-    return data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
-
-
-def read(data: bytes, wanted: Wanted) -> Corpus:
+def parse(data: bytes, wanted: Wanted) -> Table:
     """Read the visible sheet with the most rows, and report the others."""
     try:
         with warnings.catch_warnings():
@@ -29,16 +26,14 @@ def read(data: bytes, wanted: Wanted) -> Corpus:
     except MinicapsError:
         raise
     except Exception as error:  # a damaged workbook can make zipfile or openpyxl raise nearly anything
-        raise MinicapsError(
-            "this is not an .xlsx workbook, or a damaged one: unpack a zip archive, save .xls as .xlsx"
-        ) from error
+        raise MinicapsError("this is not an .xlsx workbook, or a damaged one: save .xls as .xlsx") from error
     if not sheets:
         raise MinicapsError("the workbook is empty")
     name = max(sheets, key=lambda name: len(sheets[name]))
-    corpus = read_table(sheets.pop(name), wanted, f"workbook, sheet {shown([name])}")
-    if sheets:
-        corpus.skipped[f"other sheets ({shown(sheets)})"] = len(sheets)
-    return corpus
+    header, rows, skipped = take_header(sheets.pop(name), wanted)
+    header += [""] * (max((len(cells) for _, cells in rows), default=0) - len(header))
+    skipped += Counter({f"other sheets ({shown(sheets)})": len(sheets)})
+    return Table(f"workbook, sheet {shown([name])}", header, rows, "row ", skipped=skipped)
 
 
 def _sheets(data: bytes) -> dict[str, list[Row]]:

@@ -1,0 +1,54 @@
+"""A saved model's answers, for `predict` and `evaluate`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from minicaps.classifier.estimator import TextClassifier
+
+
+class Answer(NamedTuple):
+    chosen: list[tuple[Any, float]]  # the predicted labels with their probabilities, the likeliest first
+    top: list[tuple[Any, float]]  # the likeliest classes, predicted or not
+    multilabel: bool
+
+    @property
+    def labels(self) -> list[Any]:
+        return [label for label, _ in self.chosen]
+
+
+def answers_of(model: TextClassifier, texts: Sequence[str], top: int = 0) -> tuple[list[Answer], int]:
+    """An answer for each text, and how many texts were cut."""
+    batch, cut = model.encode(texts)
+    probabilities = model.probabilities_of(batch)
+    counts = [1] * len(texts)
+    order = np.argsort(-probabilities, axis=1, kind="stable")[:, : max(top, *counts)]
+    answers = []
+    for labels, values, count in zip(
+        model.classes_[order].tolist(),
+        np.take_along_axis(probabilities, order, 1).tolist(),
+        counts,
+        strict=True,
+    ):
+        ranked = list(zip(labels, values, strict=True))
+        answers.append(Answer(ranked[:count], ranked[:top], False))
+    return answers, cut
+
+
+def layout_of(model: TextClassifier) -> dict[str, Any]:
+    """As `Corpus.layout`, for the data that the model was trained on."""
+    return model.source_ | {"classes": list(map(label_name, model.classes_.tolist()))}
+
+
+def label_name(label: object) -> str:
+    """A model that was fitted in Python may have numbers as labels. In a file, 1.0 is the class 1."""
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+
+
+def joined(labels: Sequence[Any], layout: dict[str, Any]) -> str:
+    """Several labels in one cell."""
+    return str(layout.get("label_separator") or "|").join(map(label_name, labels))

@@ -1,0 +1,86 @@
+"""From bytes to text. chardetng, the detector in Firefox, names the encoding."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from minicaps.errors import MinicapsError
+
+_STEP = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){0,25}.{0,8}", re.DOTALL)  # 25 bytes that are not ASCII
+_CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
+_ACCENT = rb"[\x98-\x9f\xa1-\xb3\xb5-\xff]"  # not quote marks, dashes, the hard blank or ´
+_TWO_ACCENTS = re.compile(rb"[A-Za-z](%b).{0,40}?(?!\1)%b" % (_ACCENT, _ACCENT))  # rare in English
+_WINDOWS_NAMES = {
+    "GBK": "gb18030",
+    "Big5": "cp950",
+    "EUC-KR": "cp949",
+    "Shift_JIS": "cp932",
+    "windows-874": "cp874",
+}
+ERRORS = "minicaps"  # as strict, except for one byte: see `_euro`
+
+
+class NotTextError(MinicapsError):
+    """The bytes are a picture, a program or the like."""
+
+
+def encoding_of(data: bytes, given: str | None = None) -> str:
+    """Python's name for the encoding that was given, or else for the one that is found."""
+    if given is not None:
+        try:
+            "".encode(given)
+        except (LookupError, ValueError):
+            raise MinicapsError(f"--encoding {given!r} is not the name of an encoding") from None
+        return codecs.lookup(given).name
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)):
+        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-16"
+    start = data[: 2**16].rstrip(b"\0")  # some programs pad their files
+    if len(start) - len(start.translate(None, _CONTROLS)) > 1 + len(start) // 50:
+        raise NotTextError("this is not text, or it is UTF-16 with no byte-order mark; see --encoding")
+    try:
+        from chardetng_py import EncodingDetector
+    except ImportError:  # pyproject.toml says when; strict decoding then refuses anything else
+        return "utf-8"
+    detector, end = EncodingDetector(), 0
+    for step in islice(_STEP.finditer(data), 10):  # no more than it needs: a damaged line would mislead it
+        detector.feed(step[0], last=False)
+        end = step.end()
+        if detector.guess(tld=None, allow_utf8=True) == "UTF-8":
+            return "utf-8"
+    # It takes a hint, meant for a web site's country. Without one, an English text's few £ become Polish Ł.
+    name = detector.guess(tld=None if _TWO_ACCENTS.search(data, 0, end) else b"uk", allow_utf8=True)
+    return codecs.lookup(_WINDOWS_NAMES.get(name, name)).name
+
+
+def decode(data: bytes, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the encoding that it was in."""
+    name = encoding_of(data, encoding)
+    with decoding(name):
+        return data.decode(name, ERRORS).lstrip("\ufeff").rstrip("\0\x1a"), name
+
+
+@contextmanager
+def decoding(encoding: str, lines_before: int = 0) -> Iterator[None]:
+    """Name the line on which a strict decode fails."""
+    try:
+        yield
+    except UnicodeError as error:
+        good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        line = lines_before + (good.count(b"\n") or good.count(b"\r")) + 1
+        raise MinicapsError(f"line {line} is not valid {encoding}: correct it, or give --encoding") from error
+
+
+def _euro(error: UnicodeError) -> tuple[str, int]:
+    """Chinese Windows writes € as the byte 0x80, which Python's codecs lack."""
+    if (
+        isinstance(error, UnicodeDecodeError)
+        and error.encoding.startswith("gb")
+        and error.object[error.start] == 0x80
+    ):
+        return "€", error.start + 1
+    raise error
+
+
+codecs.register_error(ERRORS, _euro)
