@@ -39,7 +39,7 @@ def read_unlabelled(path: Path | None, wanted: Wanted) -> Iterator[Rows]:
             return
         data = read_bytes(path) if path and path.is_file() else b"".join(within_limits(stream))
         table = single_file.table_in(data, wanted)
-        text = columns.choose_columns(table, wanted, labelled=False)[0]
+        text = columns.choose_columns(table, wanted)[0]
         texts = [trim(cells[text]) for _, cells in table.rows]
         about = Corpus(texts, format=table.format, encoding=table.encoding, skipped=table.skipped)
         about.columns["text"] = table.describe(text)

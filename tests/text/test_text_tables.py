@@ -69,6 +69,7 @@ FORMS = {
     "Parquet": FRAME.to_parquet(),
     "title beside a body": "Title,Review Text,Rating\n" + lines("Film {i} again,{t},{l}"),
     "title beside unknown name": "headline,story,label\n" + lines("Film {i} again,{t},{l}"),
+    "title beside a class name": "title,label,label_text\n" + lines("{t},{l},{l}"),
     "title alone": "id,title,label\n" + lines("{i},{t},{l}"),
     "fastText, with a comma": lines("__label__{l} , {t}"),
     "commas": "label,text\n" + lines("{l},{t}"),

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from minicaps.data.corpus import shown
-from minicaps.data.formats.table import LABEL_NAMES, NUMBER, TEXT_NAMES, TITLE_NAME, Table
-from minicaps.data.formats.wanted import Wanted, clean_label, key
+from minicaps.data.formats.table import ANY_TEXT_NAME, LABEL_NAMES, NUMBER, TEXT_NAMES, TITLE_NAME, Table
+from minicaps.data.formats.wanted import Wanted, clean_label, key, trim
 from minicaps.errors import MinicapsError
 
 Columns = Sequence[Sequence[str]]
@@ -13,13 +13,11 @@ Columns = Sequence[Sequence[str]]
 _CODE = re.compile(r"[!-~]*\d[!-~]*|[\d\W]+|https?://.*")  # an id, a date or an address: not prose
 
 
-def choose_columns(table: Table, wanted: Wanted, labelled: bool = True) -> tuple[int, int | None]:
+def choose_columns(table: Table, wanted: Wanted) -> tuple[int, int | None]:
     """The text's and the label's index: as the user said, as in training, by name, or by what the cells hold."""
     header, columns = list(map(key, table.header)), table.sample()
-    text, label = (
-        _look_up(wanted.text, "--text-column", table),
-        _look_up(wanted.label, "--label-column", table),
-    )
+    text = _look_up(wanted.text, "--text-column", table)
+    label = _look_up(wanted.label, "--label-column", table)
     if text is not None and text == label:
         raise MinicapsError("--text-column and --label-column name the same column")
     free = [i for i, cells in enumerate(columns) if i not in (text, label) and (header[i] or any(cells))]
@@ -29,12 +27,11 @@ def choose_columns(table: Table, wanted: Wanted, labelled: bool = True) -> tuple
 
     if text is None:
         others = [i for i in free if i not in named_labels]
-        texts = _wordiest(_named(TEXT_NAMES, header, others) or others, columns)
-        titles = [i for i in texts if TITLE_NAME.fullmatch(header[i])]  # a title wins only as the longest
-        text = _only(
-            titles[:1] if titles[:1] == texts[:1] else [i for i in texts if i not in titles], "text", table
-        )
-    if label is None and labelled and not wanted.like:
+        named = [i for i in others if re.fullmatch(TEXT_NAMES[0], header[i])]
+        if not named and _named(TEXT_NAMES, header, others):
+            named = [i for i in others if ANY_TEXT_NAME.fullmatch(header[i])]
+        text = _only(_wordiest(named or others, header, columns), "text", table)
+    if label is None and not wanted.like:
         labels = named_labels or _repetitive([i for i in free if i != text], columns)
         if all(_same_classes(columns[labels[0]], columns[i]) for i in labels[1:]):
             labels = sorted(labels, key=lambda i: all(map(NUMBER.fullmatch, filter(None, columns[i]))))[:1]
@@ -47,9 +44,7 @@ def _as_in_training(
 ) -> tuple[int | None, int | None]:
     """Columns with the training file's names, or in its places. A label column may be renamed, or missing."""
     trained = list(map(key, wanted.like.get("header", ())))
-    same = {
-        role: [i for i in free if header[i] == wanted.trained_name(role) != ""] for role in ("text", "label")
-    }
+    same = {r: [i for i in free if header[i] == wanted.trained_name(r) != ""] for r in ("text", "label")}
     if label is None:
         new = same["label"] or [i for i in free if not header[i] or header[i] not in trained]
         shares = {i: wanted.share_of_classes(columns[i]) for i in new}
@@ -83,20 +78,24 @@ def _only(candidates: Sequence[int], role: str, table: Table) -> int:
     raise MinicapsError(f"{cause}: choose with --{role}-column")
 
 
-def _named(names: Sequence[re.Pattern[str]], header: Sequence[str], among: Sequence[int]) -> list[int]:
-    matches = ([i for i in among if rank.fullmatch(header[i])] for rank in names)
+def _named(names: Sequence[str], header: Sequence[str], among: Sequence[int]) -> list[int]:
+    matches = ([i for i in among if re.fullmatch(rank, header[i])] for rank in names)
     return next(filter(None, matches), [])
 
 
-def _wordiest(among: Sequence[int], columns: Columns) -> list[int]:
-    """The columns that hold at least half as much distinct prose as the fullest, which comes first."""
-    prose = {i: sum(len(cell) for cell in set(columns[i]) if not _CODE.fullmatch(cell[:80])) for i in among}
-    return sorted((i for i in among if 2 * prose[i] >= max(prose.values())), key=lambda i: -prose[i])
+def _wordiest(among: Sequence[int], header: Sequence[str], columns: Columns) -> list[int]:
+    """The columns with at least half as much distinct prose as the fullest. A title gives way to a longer text."""
+    prose = {i: sum(len(x) for x in set(map(trim, columns[i])) if not _CODE.fullmatch(x[:80])) for i in among}
+    most = max(prose.values(), default=0)
+    titles = [i for i in among if TITLE_NAME.fullmatch(header[i])]
+    bodies = [i for i in among if 2 * prose[i] >= most and i not in titles]
+    named = [i for i in bodies if ANY_TEXT_NAME.fullmatch(header[i]) and prose[i] == most]
+    return (named if len(bodies) == 1 else []) or [i for i in titles if 1.5 * prose[i] >= most] or bodies
 
 
 def _repetitive(among: Sequence[int], columns: Columns) -> list[int]:
     """The columns whose values come again, as classes do and ids do not."""
-    distinct = {i: len(set(filter(None, columns[i]))) for i in among}
+    distinct = {i: len(set(map(trim, columns[i])) - {""}) for i in among}
     rows = {i: sum(map(bool, columns[i])) for i in among}
     for share in (0.5, 0.8):
         if found := [i for i in among if 1 < distinct[i] <= share * rows[i]]:

@@ -25,9 +25,8 @@ def parse(text: str, wanted: Wanted) -> Table:
             if separator != "\t":
                 raise
             # Spreadsheets quote cells in TSV, but most programs do not, and leave stray quote marks.
-            rows = filled_rows(
-                enumerate(csv.reader(lines_of(text), delimiter="\t", quoting=csv.QUOTE_NONE), 1)
-            )
+            plain = csv.reader(lines_of(text), delimiter="\t", quoting=csv.QUOTE_NONE)
+            rows = filled_rows(enumerate(plain, 1))
     except csv.Error as error:
         raise MinicapsError(f"a cell is longer than the limit of {limits.TEXT_LENGTH >> 20} MB") from error
     finally:
@@ -52,18 +51,12 @@ def _find_separator(text: str, wanted: Wanted) -> str:
         if 2 * len(split_rows) >= len(rows) > 0:
             edges = ([c[i] for c in split_rows if c[i].strip()] for i in (0, 1, -1))
             repeats = max(len(values) - len(set(values)) for values in edges)
-            scores[separator] = (
-                separator == "\t",
-                separator != wanted.label_separator,
-                repeats,
-                len(split_rows),
-            )
+            is_free = separator != wanted.label_separator
+            scores[separator] = separator == "\t", is_free, repeats, len(split_rows)
     if wanted.like and (not scores or is_header([lines[0].strip().strip('"')], wanted)):
         return ","  # texts with no labels, in one column
     if not scores:
-        raise MinicapsError(
-            "found no labels: a line needs a text and a label, with a tab, comma or semicolon between"
-        )
+        raise MinicapsError("found no labels: put a tab, comma or semicolon between text and label")
     return max(scores, key=scores.__getitem__)
 
 
@@ -86,15 +79,8 @@ def _quoted_rows(text: str, separator: str) -> Iterator[Row]:
 
 def _check_no_rows_swallowed(rows: list[Row], separator: str) -> None:
     """A stray quote mark and a later one make valid CSV, with all the rows between them in one cell."""
-    suspects = [
-        (n, cell)
-        for n, cells in rows
-        for cell in cells
-        if ("\n" in cell or "\r" in cell) and separator in cell
-    ]
-    labels = (
-        {trim(cell) for _, cells in rows for cell in cells if len(cell) < 50} - {""} if suspects else set()
-    )
+    suspects = [(n, x) for n, cells in rows for x in cells if ("\n" in x or "\r" in x) and separator in x]
+    labels = {trim(x) for _, cells in rows for x in cells if len(x) < 50} - {""} if suspects else set()
     for line, cell in suspects:
         inner = [part.strip().split(separator) for part in lines_of(cell) if part.strip()]
         found = [names for parts in inner if len(parts) > 1 and (names := labels.intersection(parts))]

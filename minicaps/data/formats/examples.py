@@ -10,20 +10,7 @@ from minicaps.errors import MinicapsError
 
 Example = tuple[int | str, str, str]  # its line or its file, its text, its label cell
 
-_PLACEHOLDERS = {
-    "-1",
-    "-100",
-    "?",
-    "-",
-    "unknown",
-    "unlabeled",
-    "unlabelled",
-    "nan",
-    "none",
-    "null",
-    "na",
-    "n/a",
-}
+_NO_LABEL = re.compile(r"-1|-100|[?-]|unknown|unlabell?ed|nan?|n/a|none|null", re.IGNORECASE)
 
 
 def collect(examples: Iterable[Example], wanted: Wanted, corpus: Corpus, unit: str = "") -> Corpus:
@@ -33,11 +20,9 @@ def collect(examples: Iterable[Example], wanted: Wanted, corpus: Corpus, unit: s
     rows = []
     for place, text, cell in examples:
         if len(text) > limits.TEXT_LENGTH or len(cell) > limits.TEXT_LENGTH:
-            raise MinicapsError(
-                f"{unit}{place}: the text is longer than the limit of {limits.TEXT_LENGTH >> 20} MB"
-            )
+            raise MinicapsError(f"{unit}{place}: longer than the limit of {limits.TEXT_LENGTH >> 20} MB")
         text, labels = trim(text), wanted.labels_in(cell)
-        if known and len(labels) == 1 and labels[0] not in known and labels[0].lower() in _PLACEHOLDERS:
+        if known and len(labels) == 1 and labels[0] not in known and _NO_LABEL.fullmatch(labels[0]):
             corpus.skipped[f"rows whose label {shown(labels)} is no class of the training data"] += 1
         elif not text or not (labels or isinstance(cell, Several) or cell[:1] == "["):  # [] is an answer
             corpus.skipped[f"rows with no {'label' if text else 'text'}"] += 1

@@ -31,10 +31,7 @@ def read(path: Path, wanted: Wanted) -> Corpus:
     folders = [entry for entry in entries if entry.is_dir()]
     files = [entry for entry in entries if entry.is_file() and not _ABOUT.fullmatch(entry.name)]
 
-    train, *held_out = (
-        [e for e in folders or files if _part(e).startswith(part)]
-        for part in ("train", "test", ("dev", "val"))
-    )
+    train, *held_out = ([e for e in folders or files if _part(e) == x] for x in ("train", "test", "dev"))
     tests = [found[0] for found in held_out if len(found) == 1]
     # Without a test set or folders of its own beside it, "train" may be a class, like "bus".
     if len(train) == 1 and len(held_out[0]) <= 1 and (tests or _has_parts(train[0])):
@@ -58,7 +55,7 @@ def read(path: Path, wanted: Wanted) -> Corpus:
 
 def _folder_a_class(root: Path, folders: list[Path], wanted: Wanted) -> Corpus:
     labels = {path: Several([folder.name]) for folder in folders for path in _files_below(folder)}
-    texts, corpus = _read_texts(root, list(labels), wanted.encoding, "a folder a class")
+    texts, corpus = _read_texts(root, list(labels), wanted, "a folder a class")
     return collect(((str(path), text, labels[path]) for path, text in texts.items()), wanted, corpus)
 
 
@@ -68,9 +65,8 @@ def _file_a_class(root: Path, paths: list[Path], wanted: Wanted) -> Corpus:
             if single_file.holds_labels(text):
                 raise MinicapsError(f"{path.name} is not a plain list of texts: give the path of one file")
             label = Several([names[path].suffix[1:] if by_suffix else names[path].stem])
-            yield from (
-                (f"{path.name}, line {n}", x, label) for n, x in enumerate(lines_of(text), 1) if x.strip()
-            )
+            lines = enumerate(lines_of(text), 1)
+            yield from ((f"{path.name}, line {n}", line, label) for n, line in lines if line.strip())
 
     # pos.txt and neg.txt differ before the dot; reviews.pos and reviews.neg after it.
     names = {path: Path(_PACKED.sub("", path.name)) for path in paths}
@@ -79,16 +75,14 @@ def _file_a_class(root: Path, paths: list[Path], wanted: Wanted) -> Corpus:
         raise MinicapsError(f"{shown(parts)} are named like parts of a corpus, not classes: give one file")
     if tables := [path.name for path in paths if _TABLE.fullmatch(names[path].name)]:
         raise MinicapsError(f"{tables[0]} is not a plain list of texts: give the path of one file")
-    texts, corpus = _read_texts(root, paths, wanted.encoding, "a file a class")
+    texts, corpus = _read_texts(root, paths, wanted, "a file a class")
     collect(examples(), wanted, corpus)
     if len(corpus.texts) < 2 * len(corpus.class_sizes()):
         raise MinicapsError("each file holds one text, so this is one class: give the folder above it")
     return corpus
 
 
-def _read_texts(
-    root: Path, paths: list[Path], encoding: str | None, format: str
-) -> tuple[dict[Path, str], Corpus]:
+def _read_texts(root: Path, paths: list[Path], wanted: Wanted, format: str) -> tuple[dict[Path, str], Corpus]:
     """The text of each file that is text, and an empty corpus that says how they were read."""
     check_size(sum(path.stat().st_size for path in paths))
     files, size = {}, 0
@@ -96,13 +90,12 @@ def _read_texts(
         with suppress(NotTextError), naming(path.relative_to(root)):
             data = read_bytes(path)
             check_size(size := size + len(data))
-            if not encoding or "\0" not in data[:512].decode(encoding_of(data, encoding), "ignore").rstrip(
-                "\0"
-            ):
-                files[path] = data, encoding_of(data, encoding)  # else a picture, which some encodings accept
+            found = encoding_of(data, wanted.encoding)  # a given one may decode a picture too
+            if not wanted.encoding or "\0" not in data[:512].decode(found, "ignore").rstrip("\0"):
+                files[path] = data, found
     # One short line says little about its encoding, so such files are judged together.
     short = {path: data for path, (data, found) in files.items() if len(data) < 200 and "utf" not in found}
-    shared = encoding_of(b"\n".join(short.values()), encoding)
+    shared = encoding_of(b"\n".join(short.values()), wanted.encoding)
     texts, encodings = {}, Counter[str]()
     for path, (data, found) in files.items():
         with naming(path.relative_to(root)):
@@ -132,4 +125,4 @@ def _has_parts(path: Path) -> bool:
 def _part(path: Path) -> str:
     """The word train for train/, train.csv or news-train.tsv; "" for a name that speaks of no such part."""
     match = _PART.search(path.name)
-    return match[1].lower() if match else ""
+    return re.sub("val.*", "dev", match[1].lower()) if match else ""

@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from minicaps.data.formats.table import Row, Table, filled_rows, is_header, take_header
+from minicaps.data.formats.table import Row, Table, filled_rows, is_header, table_of_grid
 from minicaps.data.formats.wanted import Several, Wanted, key
 from minicaps.errors import MinicapsError
 
@@ -48,11 +47,8 @@ def table_of(records: Iterable[tuple[int, Any]], wanted: Wanted, format: str, un
                 raise MinicapsError(f'{unit}{number} is not an object such as {{"text": …, "label": …}}')
 
     table = filled_rows(rows())
-    header, table, skipped = (
-        take_header(table, wanted) if not names else ([name for _, name in names.values()], table, None)
-    )
-    header = header or [""] * max((len(cells) for _, cells in table), default=0)
-    return Table(format, header, table, unit, skipped=skipped or Counter())
+    header = [name for _, name in names.values()]
+    return Table(format, header, table, unit) if header else table_of_grid(format, table, wanted, unit)
 
 
 def _values(text: str) -> Iterator[tuple[int, Any]]:
@@ -73,21 +69,15 @@ def _records(whole: Any, wanted: Wanted) -> list[Any]:
     if isinstance(whole, list):  # records, values
         return whole if all(isinstance(item, dict | list) for item in whole) else [whole]
     if isinstance(data := whole.get("data"), list) and all(isinstance(row, dict | list) for row in data):
-        names = whole.get("columns")  # split has them, and table has not
-        return (
-            [dict(zip(map(_cell, names), row, strict=False)) for row in data]
-            if isinstance(names, list)
-            else data
-        )
+        if isinstance(names := whole.get("columns"), list):  # split
+            return [dict(zip(map(_cell, names), row, strict=False)) for row in data]
+        return data  # table
     if whole and all(isinstance(column, list) for column in whole.values()):  # list
         return [dict(zip(whole, row, strict=True)) for row in zip_longest(*whole.values())]
     if whole and all(isinstance(part, dict) for part in whole.values()):
         inner = dict.fromkeys(name for part in whole.values() for name in part)
-        as_columns = [
-            (is_header(list(keys)[:100], wanted), not "".join(keys).isdecimal(), -len(keys))
-            for keys in (whole, inner)
-        ]
-        if as_columns[0] < as_columns[1]:  # index
+        marks = [(is_header([*x][:100], wanted), not "".join(x).isdecimal(), -len(x)) for x in (whole, inner)]
+        if marks[0] < marks[1]:  # index: the inner keys look more like names of columns
             return list(whole.values())
         return [{name: part.get(row) for name, part in whole.items()} for row in inner]  # columns
     return [whole]
@@ -106,8 +96,6 @@ def _cell(value: Any) -> str:
         return value if value.isascii() else value.encode("utf-8", "replace").decode()
     if isinstance(value, list):
         return Several([_cell(item) for item in value if not isinstance(item, list)])
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "replace")
-    if value is None or isinstance(value, dict) or value != value:
+    if value is None or isinstance(value, dict | bytes) or value != value:
         return ""
     return json.dumps(value) if isinstance(value, bool) else str(value)

@@ -1,9 +1,8 @@
 """Sogou Labs' raw news dump. It looks like XML but escapes nothing, so no XML parser takes it."""
 
 import re
-from collections.abc import Iterator
 
-from minicaps.data.formats.table import Row, Table
+from minicaps.data.formats.table import Table
 from minicaps.data.formats.wanted import Wanted
 from minicaps.data.named import SOGOU_SECTIONS
 from minicaps.errors import MinicapsError
@@ -17,20 +16,15 @@ def matches(text: str) -> bool:
 
 
 def parse(text: str, wanted: Wanted) -> Table:
-    return Table("Sogou dump, labelled by site section", ["text", "label"], list(_rows(text)))
-
-
-def _rows(text: str) -> Iterator[Row]:
-    line = 1
+    rows, line = [], 1
     for record in text.split("</doc>"):
-        before, opened, fields = record.partition("<doc>")
-        where = line + before.count("\n")
-        line += record.count("\n")
-        if "<doc>" in fields or ("<content>" in fields and "</content>" not in fields):
-            raise MinicapsError(f"the record on line {where} is cut off")
-        if opened:
-            article = f"{_field(fields, 'contenttitle')}\n{_field(fields, 'content')}"
-            yield where, [article, _section(_field(fields, "url"))]
+        before, opened, inside = record.partition("<doc>")
+        start, line = line + before.count("\n"), line + record.count("\n")
+        if "<doc>" in inside or ("<content>" in inside and "</content>" not in inside):
+            raise MinicapsError(f"the record on line {start} is cut off")
+        url, *article = (_field(inside, tag) for tag in ("url", "contenttitle", "content"))
+        rows += [(start, ["\n".join(article), _section(url)])] if opened else []
+    return Table("Sogou dump, labelled by site section", ["text", "label"], rows)
 
 
 def _field(record: str, tag: str) -> str:

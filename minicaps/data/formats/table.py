@@ -8,26 +8,21 @@ from dataclasses import dataclass, field
 from minicaps.data import limits
 from minicaps.data.corpus import shown
 from minicaps.data.files import check_size
-from minicaps.data.formats.wanted import Several, Wanted, clean_label, key, trim
+from minicaps.data.formats.wanted import Wanted, clean_label, key, trim
 from minicaps.errors import MinicapsError
 
 Row = tuple[int, list[str]]  # its number in the file, its cells
 
 # The first pattern of each pair wins over the second: "text" over "review", "label" over "rating".
-TEXT_NAMES = (
-    re.compile("texts?|文本|文字"),
-    re.compile(
-        "(.*[ _.]|review|full)?(text|body|content)|sentence|review|comment|message|tweet|question|document|"
-        "description|phrase|utterance|article|abstract|.{0,2}(内容|內容)|正文|评论|評論|句子|评价|问题|新闻"
-    ),
+_BODY = "sentence|review|content|body|comment|message|tweet|question|document|description|phrase|utterance"
+_CLASS = "class|categor(y|ies)|sentiment|target|topics?|polarity|intent|tags?|rating"
+TEXT_NAMES = "texts?|文本|文字", f"{_BODY}|(文本|评论)?内容|內容|正文|评论|評論|句子|评价|问题|新闻"
+LABEL_NAMES = "labels?|标签|標籤", f"{_CLASS}|类别|類別|分类|分類|类型|類型|情感|主题|主題"
+TITLE_NAME = re.compile(r"(\w+[ _.])?(title|headline)|.{0,2}(标题|標題)")
+ANY_TEXT_NAME = re.compile(
+    "|".join([*TEXT_NAMES, TITLE_NAME.pattern, r"(\w+[ _.]|review)(text|body|content)"])
 )
-TITLE_NAME = re.compile(".*(title|headline|标题|標題)")
-LABEL_NAMES = (
-    re.compile("labels?|标签|標籤"),
-    re.compile(
-        "class|categor(y|ies)|sentiment|target|topics?|polarity|intent|tags?|rating|类别|類別|分类|分類|类型|類型|情感|主题|主題"
-    ),
-)
+_ANY_LABEL_NAME = re.compile("|".join(LABEL_NAMES))
 NUMBER = re.compile(r"[\d\W]+")
 _TOTAL = re.compile(r"(total|sum|合计|总计)\W+\d[\d\W]*")
 _NAME = re.compile(r"(?a:[A-Za-z_][\w.()/-]{0,24}( [\w.()/:-]{1,15}){0,2})|[^\W\d][\w.()/ -]{0,5}")
@@ -51,21 +46,16 @@ class Table:
             width -= 1
         del self.header[width:]
         _check_cells(width * len(self.rows))
-        for number, cells in self.rows:
+        for n, cells in self.rows:
+            if len(cells) > width and trim("".join(cells[width:])):
+                raise MinicapsError(f"line {n} has {len(cells)} cells, not {width}: quote its text")
             if len(cells) != width:
-                if trim("".join(cells[width:])):
-                    raise MinicapsError(
-                        f"line {number} has {len(cells)} cells, not {width}: name every column, and quote the text"
-                    )
                 cells[:] = cells[:width] + [""] * (width - len(cells))
 
     def sample(self) -> list[list[str]]:
         """The columns of rows from all over the table, which may be sorted by class."""
         rows = self.rows[:: len(self.rows) * len(self.header) // 200_000 + 1]
-        return [
-            [c if isinstance(c, Several) else trim(c) for c in column]
-            for column in zip(*(cells for _, cells in rows), strict=True)
-        ]
+        return [[cells[i] for _, cells in rows] for i in range(len(self.header))]
 
     def describe(self, column: int) -> str:
         return f"column {shown([self.header[column]]) if self.header[column] else column + 1}"
@@ -91,31 +81,25 @@ def take_header(rows: list[Row], wanted: Wanted) -> tuple[list[str], list[Row], 
     rows, skipped = rows[: len(rows) - totals], Counter({"rows of totals": int(totals)})
     if (at := _find_header(rows, wanted)) is None:
         return [], rows, +skipped
-    header, below = list(map(trim, rows[at][1])), rows[at + 1 :]
-    rows = [
-        row
-        for row in below
-        if len(header) == 1 or trim(row[1][0]) != header[0] or list(map(trim, row[1])) != header
-    ]
-    return (
-        header,
-        rows,
-        skipped + Counter({"rows above the header": at, "repeated headers": len(below) - len(rows)}),
-    )
+    header, rows = list(map(trim, rows[at][1])), rows[at + 1 :]
+    repeats = {n for n, c in rows if len(c) > 1 and trim(c[0]) == header[0] and list(map(trim, c)) == header}
+    skipped += Counter({"rows above the header": at, "repeated headers": len(repeats)})
+    return header, [row for row in rows if row[0] not in repeats], skipped
+
+
+def table_of_grid(format: str, rows: list[Row], wanted: Wanted, unit: str) -> Table:
+    header, rows, skipped = take_header(rows, wanted)
+    header += [""] * (max((len(cells) for _, cells in rows), default=0) - len(header))
+    return Table(format, header, rows, unit, skipped=skipped)
 
 
 def is_header(cells: Sequence[str], wanted: Wanted) -> bool:
-    """Whether the cells hold the names that were asked for, or known names of both a text and a label."""
-    keys = set(map(key, cells))
-    given = {
-        key(name) for name in (wanted.text, wanted.label) if isinstance(name, str) and not name.isdecimal()
-    }
-    if (given and given <= keys) or (
-        not NUMBER.fullmatch(name := wanted.trained_name("text") or "0") and name in keys
-    ):
-        return True
-    has_label = any(rank.fullmatch(name) for name in keys for rank in LABEL_NAMES)
-    return any(map(_names_a_text, keys)) and (has_label or bool(wanted.like and keys & {"text", "id"}))
+    """Whether the cells hold the names that were asked for or trained on, or other names that we know."""
+    keys = {name for name in map(key, cells) if name and not name.isdecimal()}
+    given = {key(x) for x in (wanted.text, wanted.label) if isinstance(x, str) and not x.isdecimal()}
+    is_asked_for = bool(given and given <= keys) or wanted.trained_name("text") in keys
+    has_more = any(map(_ANY_LABEL_NAME.fullmatch, keys)) or bool(wanted.like and keys & {"text", "id"})
+    return is_asked_for or (has_more and any(map(ANY_TEXT_NAME.fullmatch, keys)))
 
 
 def _find_header(rows: list[Row], wanted: Wanted) -> int | None:
@@ -126,38 +110,25 @@ def _find_header(rows: list[Row], wanted: Wanted) -> int | None:
         is_numbered = at == 0 and keys == [str(i) for i in range(len(keys))]  # as pandas writes it
         if len(keys) > 1 and (is_header(cells, wanted) or is_numbered):
             return at
-    if wanted.like and top and (is_header(top[0], wanted) or _names_a_text(key("".join(top[0])))):
+    if wanted.like and top and (is_header(top[0], wanted) or ANY_TEXT_NAME.fullmatch(key("".join(top[0])))):
         return 0  # of one column
 
     found = None
     for at, cells in enumerate(top):
-        filled = [i for i, cell in enumerate(cells) if trim(cell)][:20]
-        if len(filled) < 2:
+        names = {i: key(cell) for i, cell in enumerate(cells[:20]) if trim(cell)}
+        if len(names) < 2:
             continue
         below = [other for _, other in rows[at + 1 :] if other != cells]
-        values = [
-            set(map(clean_label, {other[i][:100] for other in below if i < len(other)})) for i in filled
-        ]
-        if any(clean_label(cells[i]) in seen for i, seen in zip(filled, values, strict=True)):
+        values = {i: {clean_label(other[i][:100]) for other in below if i < len(other)} for i in names}
+        if any(clean_label(cells[i]) in values[i] for i in names):
             break  # the data has begun
-        is_regular = any(2 * len(seen) <= len(below) or all(map(NUMBER.fullmatch, seen)) for seen in values)
-        is_known = any(
-            rank.fullmatch(key(cells[i])) for i in filled for rank in (TEXT_NAMES[0], *LABEL_NAMES)
-        )
-        is_named = [_NAME.fullmatch(trim(cells[i])) for i in filled]
-        if (
-            is_known
-            or any(_names_a_text(key(cells[i])) for i in filled)
-            or (below and is_regular and all(is_named))
-        ):
+        is_regular = any(2 * len(x) <= len(below) or all(map(NUMBER.fullmatch, x)) for x in values.values())
+        is_known = any(ANY_TEXT_NAME.fullmatch(x) or _ANY_LABEL_NAME.fullmatch(x) for x in names.values())
+        if is_known or (below and is_regular and all(map(_NAME.fullmatch, names.values()))):
             found = at
         elif found is not None or not is_regular:
             break
     return found
-
-
-def _names_a_text(name: str) -> bool:
-    return len(name.split()) < 3 and any(pattern.fullmatch(name) for pattern in (*TEXT_NAMES, TITLE_NAME))
 
 
 def _check_cells(count: int) -> None:

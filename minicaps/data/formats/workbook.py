@@ -3,13 +3,12 @@
 import io
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from minicaps.data import limits
 from minicaps.data.corpus import shown
-from minicaps.data.formats.table import Row, Table, filled_rows, take_header
+from minicaps.data.formats.table import Row, Table, filled_rows, table_of_grid
 from minicaps.data.formats.wanted import Wanted
 from minicaps.errors import MinicapsError
 
@@ -30,10 +29,9 @@ def parse(data: bytes, wanted: Wanted) -> Table:
     if not sheets:
         raise MinicapsError("the workbook is empty")
     name = max(sheets, key=lambda name: len(sheets[name]))
-    header, rows, skipped = take_header(sheets.pop(name), wanted)
-    header += [""] * (max((len(cells) for _, cells in rows), default=0) - len(header))
-    skipped += Counter({f"other sheets ({shown(sheets)})": len(sheets)})
-    return Table(f"workbook, sheet {shown([name])}", header, rows, "row ", skipped=skipped)
+    table = table_of_grid(f"workbook, sheet {shown([name])}", sheets.pop(name), wanted, "row ")
+    table.skipped.update([f"other sheets ({shown(sheets)})"] * len(sheets))
+    return table
 
 
 def _sheets(data: bytes) -> dict[str, list[Row]]:
@@ -41,9 +39,7 @@ def _sheets(data: bytes) -> dict[str, list[Row]]:
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > limits.WORKBOOK_BYTES:
-            raise MinicapsError(
-                f"unpacked, it passes the limit of {limits.WORKBOOK_BYTES >> 20} MB: save it as CSV"
-            )
+            raise MinicapsError(f"it unpacks past the limit of {limits.WORKBOOK_BYTES >> 20} MB: use CSV")
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
     return {sheet.title: rows for sheet in visible if (rows := filled_rows(_rows(sheet)))}
