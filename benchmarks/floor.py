@@ -41,7 +41,7 @@ def _multiply_adds(layer: object, batch: nn.Batch) -> int:
         case nn.ConvCapsules():
             return tokens * layer.weight.data.size
         case nn.RoutingLayer():
-            (parents, dim, out_dim), iterations = layer.weight.shape, layer.routing.iterations
+            (parents, dim, out_dim), iterations = layer.weight.shape, layer.iterations
             ranges = batch.windows(WINDOW) if isinstance(layer, nn.WindowCapsules) else batch.ranges
             per_token = layer.votes_per_token // (parents * out_dim * getattr(layer, "width", 1))
             children = int(np.diff(ranges).sum()) * per_token

@@ -12,7 +12,7 @@ from benchmarks import harness
 from benchmarks.cases import CASES, Case, Pass, random_cases
 from minicaps import Tensor, ops
 from minicaps.kernels import Array
-from minicaps.kernels.runtime.devices import load_cupy, to_backend
+from minicaps.kernels.runtime.devices import load_cupy, move
 
 OURS, PYTORCH = "benchmarks.kernels:passes", "benchmarks.peers.torch_kernels:passes"
 TOLERANCE = 1e-4  # float32 sums of thousands of terms, in another order
@@ -20,11 +20,12 @@ DIRECTIONS = "forward", "both_ways"
 
 
 def passes(case: Case) -> dict[str, Pass]:
-    op, inputs = getattr(ops, case.op), [Tensor(x, requires_grad=True) for x in case.inputs()]
-    on_backend = partial(minicaps.use_backend, "cupy" if case.gpu else "numba")
+    backend = "cupy" if case.gpu else "numba"
+    op, inputs = getattr(ops, case.op), [Tensor(move(x, backend), requires_grad=True) for x in case.inputs()]
+    on_backend = partial(minicaps.use_backend, backend)
     wait = load_cupy().cuda.Device().synchronize if case.gpu else lambda: None
     with on_backend():
-        upstream = to_backend(case.upstream(op(*inputs, **case.options).shape))
+        upstream = move(case.upstream(op(*inputs, **case.options).shape), backend)
 
     def forward() -> None:
         with on_backend(), minicaps.no_grad():

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.workload import RECIPE, Batch, Workload
 from minicaps import Tensor, nn, use_backend
 from minicaps.kernels import Array
-from minicaps.kernels.runtime.devices import load_cupy
+from minicaps.kernels.runtime.devices import to_host
 from minicaps.models import Model
 from minicaps.training.trainer import Trainer
 
@@ -34,15 +34,16 @@ class Minicaps:
         for name, p in parameters_of(self.model).items():
             p.data[...] = weights[name]
         self.trainer, self.backend = Trainer(self.model, RECIPE), "cupy" if workload.gpu else "numba"
-        if workload.gpu:  # starting CUDA is not compiling; PyTorch has started it by now too
-            load_cupy().zeros(1)
+        self.model.to(self.backend)
 
     def gradients(self, batch: Batch) -> dict[str, Array]:
         trainer = Trainer(self.model, replace(RECIPE, dropout=0.0))
         trainer.optimiser.zero_grad()
         with use_backend(self.backend):
             loss, _ = trainer.backward(nn.Batch.of(batch.texts), batch.labels)
-        return {"loss": float(loss)} | {name: p.grad for name, p in parameters_of(self.model).items()}
+        return {"loss": float(loss)} | {
+            name: to_host(p.grad) for name, p in parameters_of(self.model).items()
+        }
 
     def step(self, batch: Batch) -> float:
         with use_backend(self.backend):  # reading the loss waits for the whole step: a GPU works in order

@@ -96,7 +96,7 @@ def output_lengths(model: Improved, calibrate_to: float | None = None) -> list[f
         x = ops.relu(tower.conv(vectors, sample, index))
         for layer in tower.primary, *tower.between, tower.window, tower.class_capsules:
             if calibrate_to:
-                layer.weight.data *= calibrate_to / rms(layer.lengths_before_squash(x, sample))
+                layer.weight.data *= calibrate_to / rms(ops.length(layer.before_squash(x, sample)).data)
             x = layer(x, sample)
             lengths.append(rms(ops.length(x).data))
     return lengths

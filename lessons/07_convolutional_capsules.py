@@ -36,9 +36,7 @@ rng = np.random.default_rng(1)
 x = rng.normal(0, 0.8, (POSITIONS, C, D)).astype(np.float32)
 text = nn.Batch.of([range(POSITIONS)])
 layers = {
-    name: nn.WindowCapsules(
-        rng, C, J, D, 3, nn.Squash(0.5), nn.Routing(iterations=3), shared=name == "shared"
-    )
+    name: nn.WindowCapsules(rng, C, J, D, 3, nn.Squash(0.5), iterations=3, shared=name == "shared")
     for name in ("shared", "unshared")
 }
 

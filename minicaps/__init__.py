@@ -11,6 +11,7 @@ from minicaps.tensor import Tensor, no_grad, record
 
 if TYPE_CHECKING:
     from minicaps.classifier.estimator import TextClassifier, load
+    from minicaps.classifier.model_file import load_weights, save_weights
     from minicaps.data.reading import read_corpus
     from minicaps.experiments.comparing import compare, compare_routing
     from minicaps.visual.explaining import explain
@@ -25,10 +26,12 @@ __all__ = [
     "explain",
     "gradcheck",
     "load",
+    "load_weights",
     "no_grad",
     "ops",
     "read_corpus",
     "record",
+    "save_weights",
     "use_backend",
 ]
 
@@ -36,6 +39,8 @@ __all__ = [
 _HOMES = {
     "TextClassifier": "classifier.estimator",
     "load": "classifier.estimator",
+    "save_weights": "classifier.model_file",
+    "load_weights": "classifier.model_file",
     "read_corpus": "data.reading",
     "explain": "visual.explaining",
     "compare": "experiments.comparing",

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array
-from minicaps.kernels.runtime.devices import to_host
+from minicaps.kernels import Array, backend_name
+from minicaps.kernels.runtime.devices import is_on_gpu, move, to_host
 from minicaps.tensor import Tensor, no_grad
 
 
@@ -28,7 +28,7 @@ def gradcheck(
     Returns the largest error, |backward − numerical| / max(1, |numerical|), or raises `GradientError`.
     So a slope far below 1 is checked only to within `tolerance`: scale a very small function up first.
     Every element is tried, unless `directions` asks for that many random directions an input, which is
-    cheap enough for a whole model. The inputs are copied and never changed.
+    cheap enough for a whole model. The inputs are copied, to where the backend runs, and never changed.
     """
     if not inputs:
         raise TypeError("gradcheck: give the function's inputs after the function")
@@ -36,7 +36,8 @@ def gradcheck(
         raise MinicapsError(f"gradcheck: directions must be at least 1, got {directions}")
     rng = np.random.default_rng(seed)
     arrays = [to_host(x.data if isinstance(x, Tensor) else x, np.float64) for x in inputs]
-    leaves = [Tensor(array.copy(order="K"), requires_grad=True) for array in arrays]
+    home = "cupy" if any(isinstance(x, Tensor) and is_on_gpu(x.data) for x in inputs) else backend_name()
+    leaves = [Tensor(move(array.copy(order="K"), home), requires_grad=True) for array in arrays]
     output = function(*leaves)
     if not isinstance(output, Tensor):
         raise MinicapsError(f"gradcheck: the function must return a Tensor, got {type(output).__name__}")
@@ -50,7 +51,7 @@ def gradcheck(
 
     def value_at(points: Sequence[Array]) -> Array:
         with no_grad():
-            return to_host(function(*(Tensor(point.copy()) for point in points)).data)
+            return to_host(function(*(Tensor(move(point.copy(), home)) for point in points)).data)
 
     worst = 0.0
     for number, (array, leaf) in enumerate(zip(arrays, leaves, strict=True)):

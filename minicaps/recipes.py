@@ -25,11 +25,10 @@ class Recipe:
     dropout: float = 0.3
     label_smoothing: float = 0.2
     word_dropout: float = 0.0  # this share of the words of a long text is left out; less of a short one's
-    adversarial: float = 0.0  # also train on vectors nudged by up to this share of their norm
     vectors: str | None = None  # start the embedding from word2vec: "skip-gram" or "cbow"
     initial_length: float = 0.6  # of capsules before their squash: see nn/calibration.py
     min_count: int = 1  # rarer words are unknown
-    head: str = "lengths"  # the improved net's
+    head: str | None = None  # for a model that has a choice of heads; None: its own default
     vector_deviation: float = 0.03  # given vectors are scaled to this; 0.03 is that of the random ones
     distilled: float = 0.0  # this share of the texts is made up, for a linear teacher to judge
 
@@ -39,7 +38,7 @@ class Recipe:
         for name in "learning_rate", "embedding_boost", "embedding_eps", "initial_length", "vector_deviation":
             if not 0 < getattr(self, name) < math.inf:
                 raise MinicapsError(f"recipe: {name} must be positive, got {getattr(self, name)}")
-        for name in "warm_up", "dropout", "label_smoothing", "word_dropout", "adversarial", "distilled":
+        for name in "warm_up", "dropout", "label_smoothing", "word_dropout", "distilled":
             if not 0 <= (getattr(self, name) or 0) < 1:
                 raise MinicapsError(
                     f"recipe: {name} must be at least 0 and below 1, got {getattr(self, name)}"

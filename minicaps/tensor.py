@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, backend_name, use_backend
-from minicaps.kernels.arithmetic import add, matmul, times
-from minicaps.kernels.runtime.devices import (
-    array_module,
-    as_array,
-    check_index,
-    is_on_gpu,
-    to_backend,
-    to_host,
-)
+from minicaps.kernels.runtime.devices import Array, add_at, as_array, beside, move, pick, to_host
 
 # Takes the gradient of an op's output. Returns one gradient for each input, or None where there is none.
 Backward: TypeAlias = Callable[[Array], Sequence[Array | None]]
@@ -40,84 +32,44 @@ def no_grad() -> Iterator[None]:
         _recording.reset(token)
 
 
+def needs_grad(*inputs: Tensor) -> bool:
+    return _recording.get() and any(x.requires_grad for x in inputs)
+
+
 def record(data: Array, inputs: Sequence[Tensor], backward: Backward) -> Tensor:
     """Join an op's result to the graph. Every op ends with this call, and yours can too.
 
     `backward` must not change its argument. It should hold arrays, never the returned tensor: a graph
     with no cycle is freed the moment its output is dropped.
     """
-    output = Tensor(data)
-    if _recording.get() and any(x.requires_grad for x in inputs):
-        output.requires_grad, output.inputs, output.backward_step = True, tuple(inputs), backward
-        output.made_on = backend_name()
-    return output
+    return Tensor(data).made_from(inputs, backward)
+
+
+def _comparison(compare: Callable[[Any, Any], Array]) -> Callable[[Tensor, Any], Array]:
+    """A comparison has no gradient, so it gives a plain array of booleans: a mask."""
+    return lambda x, other: compare(x.data, other.data if isinstance(other, Tensor) else other)
 
 
 class Tensor:
-    """A float32 or float64 array, and its place in the graph.
-
-    `.data` and `.grad` follow the backend in use: to the GPU when read under "cupy", and back when read outside.
-    """
+    """A float32 or float64 array, and its place in the graph."""
 
     __array_ufunc__ = None  # so that NumPy leaves `array * tensor` to us
-    _grad: Array | None
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False) -> None:
-        self._data = as_array(data, None if hasattr(data, "dtype") else np.float64)
+        self._data = as_array(data) if hasattr(data, "dtype") else _numbers(data).astype(np.float64)
         if self.dtype not in (np.float32, np.float64):
             raise MinicapsError(f"Tensor: needs float32 or float64, got {self.dtype} {self.shape}")
         self.requires_grad = requires_grad
-        self.grad = None  # filled in for leaves: the tensors that no op made
+        self.grad: Array | None = None  # filled in for leaves: the tensors that no op made
         self.inputs: tuple[Tensor, ...] = ()
         self.backward_step: Backward | None = None
-        self.made_on = ""  # the backend of the op that made it, on which its backward step runs too
+        self.version = 0  # how often the array was changed in place
 
-    @property
-    def data(self) -> Array:
-        self._data = data = to_backend(self._data)
-        return data
-
-    @data.setter
-    def data(self, array: Array) -> None:
-        self._data = array
-
-    @property
-    def grad(self) -> Array | None:
-        self._grad = grad = None if self._grad is None else to_backend(self._grad)
-        return grad
-
-    @grad.setter
-    def grad(self, array: Array | None) -> None:
-        self._grad = array
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickled tensor opens where there is no GPU."""
-        return {name: to_host(x) if is_on_gpu(x) else x for name, x in vars(self).items()}
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._data.shape
-
-    @property
-    def ndim(self) -> int:
-        return self._data.ndim
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._data.dtype
-
-    def __len__(self) -> int:
-        return len(self._data)
-
-    def __repr__(self) -> str:
-        return f"Tensor({self._data!r}{', requires_grad=True' if self.requires_grad else ''})"
-
-    def item(self) -> float:
-        return float(self._data.item())
-
-    def detach(self) -> Tensor:
-        """The same values as a constant: no gradient flows back through it."""
-        return Tensor(self.data)
+    def made_from(self, inputs: Sequence[Tensor], backward: Backward) -> Self:
+        if needs_grad(*inputs):
+            self.requires_grad, self.inputs, self.backward_step = True, tuple(inputs), backward
+            self.input_versions = [x.version for x in inputs]
+        return self
 
     # The backward walk
 
@@ -127,29 +79,20 @@ class Tensor:
             raise MinicapsError("backward: this tensor was not made from any with requires_grad=True")
         if upstream is None and self.data.size != 1:
             raise MinicapsError(f"backward: a tensor of shape {self.shape} needs an upstream gradient")
-        first = np.ones_like(self.data) if upstream is None else to_backend(upstream, self.dtype)
+        first = np.ones_like(self.data) if upstream is None else as_tensor(upstream, like=self).data
         if first.shape != self.shape:
             raise MinicapsError(f"backward: upstream has shape {first.shape}, the tensor {self.shape}")
 
-        pending: dict[Tensor, Array] = {}
-
-        def send(x: Tensor, grad: Array, came_from: Array) -> None:
-            if x.backward_step is not None:
-                # A reused node sums its uses.
-                pending[x] = add(to_backend(pending[x]), grad) if x in pending else grad
-            elif x.grad is not None:
-                x.grad = add(x.grad, grad)
-            else:  # a leaf owns its gradient, so one that was merely passed along is copied
-                x.grad = grad.copy() if np.may_share_memory(grad, came_from) else grad
-
-        send(self, first, first)
+        grads = {self: first}
         for node in reversed(self.graph()):
-            if node.backward_step is None or node not in pending:
+            if (grad := grads.pop(node, None)) is None:  # each gradient is dropped once it has been used
                 continue
-            with use_backend(node.made_on):
-                incoming = to_backend(pending.pop(node))  # each gradient is dropped once it has been used
-                for x, grad in _checked(node.inputs, node.backward_step(incoming)):
-                    send(x, to_backend(grad, x.dtype), incoming)
+            grad = as_array(grad, node.dtype)
+            if node.backward_step is None:  # a leaf gets an array of its own, which you may change
+                node.grad = as_array(grad.copy() if node.grad is None else node.grad + grad)
+                continue
+            for x, share in _checked(node, node.backward_step(grad)):
+                grads[x] = grads[x] + share if x in grads else share  # a tensor used twice sums its uses
 
     def graph(self) -> list[Tensor]:
         """All that this tensor was made from, each node after its inputs. A loop, so depth is no limit."""
@@ -166,21 +109,84 @@ class Tensor:
                 stack.extend((x, False) for x in node.inputs)
         return order
 
+    # The values
+
+    @property
+    def data(self) -> Array:
+        return self._data
+
+    @data.setter
+    def data(self, array: Array) -> None:
+        self.version += array is self._data  # as in `x.data -= step`
+        self._data = array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._data.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._data.ndim
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._data.dtype
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[n] for n in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.data!r}{', requires_grad=True' if self.requires_grad else ''})"
+
+    def __bool__(self) -> bool:
+        return bool(self.data)
+
+    def item(self) -> float:
+        return float(self.data.item())
+
+    __float__ = item
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if self.requires_grad:
+            raise MinicapsError("NumPy would lose this tensor's gradient: use an op, or give it `.data`")
+        return np.array(to_host(self.data), dtype, copy=copy)
+
+    def detach(self) -> Tensor:
+        """A copy of the values, as a constant: no gradient flows back through it."""
+        return Tensor(self.data.copy())
+
+    def to(self, backend: str) -> Tensor:
+        """The same values on the GPU ("cupy") or the CPU ("numpy"). The gradient comes back to this tensor."""
+        x = self.data
+        return record(move(x, backend), [self], lambda grad: [beside(x, grad)])
+
     # Arithmetic: the value, then the gradient of each side
 
     def __add__(self, other: Operand) -> Tensor:
-        return broadcast_op("+", self, other, add, lambda g, a, b: g, lambda g, a, b: g)
+        return broadcast_op("+", self, other, np.add, lambda g, a, b: g, lambda g, a, b: g)
 
     def __sub__(self, other: Operand) -> Tensor:
         return broadcast_op("-", self, other, np.subtract, lambda g, a, b: g, lambda g, a, b: -g)
 
     def __mul__(self, other: Operand) -> Tensor:
-        return broadcast_op("*", self, other, times, lambda g, a, b: times(g, b), lambda g, a, b: times(g, a))
+        return broadcast_op("*", self, other, np.multiply, lambda g, a, b: g * b, lambda g, a, b: g * a)
 
     def __truediv__(self, other: Operand) -> Tensor:
         return broadcast_op(
             "/", self, other, np.divide, lambda g, a, b: g / b, lambda g, a, b: -g / b * a / b
         )
+
+    def __pow__(self, other: Operand) -> Tensor:
+        def of_base(g: Array, a: Array, b: Array) -> Array:
+            return as_array(g * b * a ** (b - (b != 0)))  # b · a^(b − 1), and 0 where b is 0
+
+        def of_exponent(g: Array, a: Array, b: Array) -> Array:
+            return as_array(g * a**b * np.log(a + (a == 0)))  # a^b · ln a, and 0 where a is 0
+
+        return broadcast_op("**", self, other, np.power, of_base, of_exponent)
 
     def __matmul__(self, other: Operand) -> Tensor:
         right = as_tensor(other, like=self)
@@ -190,13 +196,7 @@ class Tensor:
             return (self @ right[:, None])[..., 0]
         if self.ndim == 1:
             return (self[None] @ right)[..., 0, :]
-        return broadcast_op(
-            "@", self, right, matmul, lambda g, a, b: matmul(g, b.mT), lambda g, a, b: matmul(a.mT, g)
-        )
-
-    def __pow__(self, exponent: float) -> Tensor:
-        x, p = self.data, float(exponent)
-        return record(x**p, [self], lambda grad: [grad * p * x ** (p - 1) if p else grad * 0])
+        return broadcast_op("@", self, right, np.matmul, lambda g, a, b: g @ b.mT, lambda g, a, b: a.mT @ g)
 
     def __neg__(self) -> Tensor:
         return self * -1
@@ -210,15 +210,22 @@ class Tensor:
     def __rtruediv__(self, other: ArrayLike) -> Tensor:
         return as_tensor(other, like=self) / self
 
+    def __rpow__(self, other: ArrayLike) -> Tensor:
+        return as_tensor(other, like=self) ** self
+
     def __rmatmul__(self, other: ArrayLike) -> Tensor:
         return as_tensor(other, like=self) @ self
+
+    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
+    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)  # type: ignore[assignment]
+    __hash__ = object.__hash__  # in a set or a dict, a tensor is only itself
 
     # Shapes
 
     def __getitem__(self, index: Any) -> Tensor:
-        check_index(index, self.shape)
         x = self.data
-        picked = x[index]
+        picked = pick(x, index)
         sliced = np.may_share_memory(x, picked)
         index = index if sliced else deepcopy(index)  # the caller may go on to change an index array
 
@@ -227,19 +234,18 @@ class Tensor:
             if sliced:
                 spread[index] = grad
             else:  # an element that was picked twice gets both gradients
-                array_module().add.at(spread, index, grad)
+                add_at(spread, index, grad)
             return [spread]
 
         return record(picked, [self], backward)
 
     def reshape(self, *shape: Any) -> Tensor:
         before = self.shape
-        data = attempt("reshape", self.data, *shape)
-        return record(data, [self], lambda grad: [grad.reshape(before)])
+        return record(_attempt("reshape", self.data, *shape), [self], lambda grad: [grad.reshape(before)])
 
     def transpose(self, *axes: Any) -> Tensor:
         """Reorder the axes; with no arguments, reverse them."""
-        data = attempt("transpose", self.data, *axes)
+        data = _attempt("transpose", self.data, *axes)
         undo = np.argsort(np.ravel(axes) % self.ndim).tolist() if axes else None
         return record(data, [self], lambda grad: [grad.transpose(undo)])
 
@@ -250,7 +256,7 @@ class Tensor:
     # Reductions
 
     def sum(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        shape, total = self.shape, attempt("sum", self.data, axis, keepdims=True)
+        shape, total = self.shape, _attempt("sum", self.data, axis, keepdims=True)
         kept = record(total, [self], lambda grad: [np.broadcast_to(grad, shape)])
         return kept if keepdims else kept.reshape(total.squeeze(axis).shape)
 
@@ -258,40 +264,23 @@ class Tensor:
         total = self.sum(axis, keepdims)
         return total * (total.data.size / max(self.data.size, 1))
 
+    def var(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        """The mean squared distance from the mean. As in NumPy, it divides by n and not by n − 1."""
+        return ((self - self.mean(axis, keepdims=True)) ** 2).mean(axis, keepdims)
+
     def max(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
         """Elements that tie for the maximum share its gradient equally."""
-        top = attempt("max", self.data, axis, keepdims=True)
+        top = _attempt("max", self.data, axis, keepdims=True)
         wins = self.data == top
         kept = record(top, [self], lambda grad: [grad * wins / wins.sum(axis, keepdims=True)])
         return kept if keepdims else kept.reshape(top.squeeze(axis).shape)
 
+    def min(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
+        return -(-self).max(axis, keepdims)
+
 
 Operand: TypeAlias = Tensor | ArrayLike
 SideGradient: TypeAlias = Callable[[Array, Array, Array], Array]  # (grad, a, b) -> gradient of a, or of b
-
-
-def _checked(inputs: Sequence[Tensor], grads: Sequence[Array | None]) -> Iterator[tuple[Tensor, Array]]:
-    """Each input that wants a gradient, with the one that a backward step gave it."""
-    if not isinstance(grads, list | tuple) or len(grads) != len(inputs):
-        raise MinicapsError("backward: an op must return a list with one gradient for each input")
-    for x, grad in zip(inputs, grads, strict=True):
-        if grad is not None and x.requires_grad:
-            if grad.shape != x.shape:
-                raise MinicapsError(f"backward: an op gave a {grad.shape} gradient to a {x.shape} input")
-            yield x, grad
-
-
-def as_tensor(value: Operand, like: Tensor) -> Tensor:
-    """A number or an array becomes a constant in the precision of `like`."""
-    return value if isinstance(value, Tensor) else Tensor(as_array(value, like.dtype))
-
-
-def attempt(method: str, array: Array, *args: Any, **options: Any) -> Any:
-    """array.method(...), with a complaint that names the op and the shape."""
-    try:
-        return getattr(array, method)(*args, **options)
-    except ValueError as error:
-        raise MinicapsError(f"{method}: {args} does not fit shape {array.shape}: {error}") from None
 
 
 def broadcast_op(
@@ -304,9 +293,8 @@ def broadcast_op(
 ) -> Tensor:
     """An op on two tensors that NumPy may broadcast against each other."""
     right = as_tensor(other, like=left)
+    check_tensors(name, left, right)
     a, b = left.data, right.data
-    if a.dtype != b.dtype:
-        raise MinicapsError(f"{name}: cannot mix {a.dtype} {a.shape} with {b.dtype} {b.shape}")
     try:
         result = forward(a, b)
     except ValueError:
@@ -326,3 +314,49 @@ def unbroadcast(grad: Array, shape: tuple[int, ...]) -> Array:
     aligned = (1,) * (grad.ndim - len(shape)) + shape
     copied = tuple(axis for axis, size in enumerate(aligned) if size == 1)
     return as_array(grad.sum(copied)).reshape(shape)
+
+
+def as_tensor(value: Operand, like: Tensor) -> Tensor:
+    """A number or an array becomes a constant with the precision and the place of `like`."""
+    return value if isinstance(value, Tensor) else Tensor(beside(like._data, _numbers(value), like.dtype))
+
+
+# Checks
+
+
+def check_tensors(op: str, *tensors: Tensor) -> None:
+    """An op's tensors have one precision, and arrays of one library."""
+    for x in tensors:
+        if not isinstance(x, Tensor):
+            raise MinicapsError(f"{op}: needs a Tensor, got {type(x).__name__}; wrap it as Tensor(array)")
+    if len({(x.dtype, type(x._data).__module__) for x in tensors}) > 1:
+        kinds = (f"{type(x._data).__module__} {x.dtype} {x.shape}" for x in tensors)
+        raise MinicapsError(f"{op}: cannot mix {', '.join(kinds)}")
+
+
+def _checked(node: Tensor, grads: Sequence[Array | None]) -> Iterator[tuple[Tensor, Array]]:
+    """Each input that wants a gradient, with the one that the node's backward step gave it."""
+    if not isinstance(grads, list | tuple) or len(grads) != len(node.inputs):
+        raise MinicapsError("backward: an op must return a list with one gradient for each input")
+    for x, version, grad in zip(node.inputs, node.input_versions, grads, strict=True):
+        if x.version != version:
+            raise MinicapsError(f"backward: a {x.shape} tensor was changed in place after the forward pass")
+        if grad is not None and x.requires_grad:
+            if grad.shape != x.shape:
+                raise MinicapsError(f"backward: an op gave a {grad.shape} gradient to a {x.shape} input")
+            yield x, grad
+
+
+def _numbers(value: Any) -> Array:
+    array = as_array(value)
+    if array.dtype.kind not in "biuf":  # NumPy would turn None into NaN, and "2" into 2
+        raise MinicapsError(f"needs real numbers, got {value!r:.40}")
+    return array
+
+
+def _attempt(method: str, array: Array, *args: Any, **options: Any) -> Any:
+    """array.method(...), with a complaint that names the op and the shape."""
+    try:
+        return getattr(array, method)(*args, **options)
+    except ValueError as error:
+        raise MinicapsError(f"{method}: {args} does not fit shape {array.shape}: {error}") from None

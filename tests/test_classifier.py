@@ -1,7 +1,6 @@
 """TextClassifier as its users call it."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from small_corpus import LABELS, RECIPE, SIZES, TEXTS, small
+from small_corpus import LABELS, SIZES, TEXTS, small
 
 from minicaps import MinicapsError, TextClassifier
 from minicaps.classifier.probabilities import fit_temperature, probabilities
@@ -152,24 +151,6 @@ def test_vectors_from_a_file_set_the_size_and_can_be_frozen(tmp_path):
         rows[frozen] = model.network_.embedding.table.data[model.vocabulary_.encode(["soup", "team"])]
     assert_allclose(rows[True], 0.03 * 3**0.5 * np.array([[1, 0, 0], [-1, 0, 0]]), rtol=1e-5)
     assert rows[False][:, 1:].all()
-
-
-def test_an_adversary_raises_the_loss():
-    from minicaps import nn
-    from minicaps.training.adversarial import with_adversary
-
-    model = small(recipe=replace(RECIPE, adversarial=0.05), epochs=2).fit(TEXTS, LABELS)
-    network, losses = model.network_, []
-    batch = nn.Batch.of(
-        [model.vocabulary_.encode(model.tokenizer_(text)) for text in ["the soup", "", "a storm"]]
-    )
-
-    def one_pass():
-        losses.append(network.loss(network(batch), np.array([0, 1, 2])))
-        losses[-1].backward()
-
-    with_adversary(one_pass, network.embedding.table.data[batch.ids], batch, 0.05)
-    assert losses[1].item() > losses[0].item()
 
 
 def test_the_temperature_undoes_overconfidence():

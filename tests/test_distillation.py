@@ -19,7 +19,7 @@ BEST = replace(RECIPES["best"], learning_rate=RECIPE.learning_rate, min_batch_si
 
 def test_the_teacher_reads_words_and_pairs_but_none_across_texts():
     texts = [[1, 2], [2, 1], [3], [4]] * 5
-    opinion = Teacher(nn.Batch.of(texts), np.array([0, 1, 0, 1] * 5), 2).opinion
+    opinion = Teacher(nn.Batch.of(texts), np.array([0, 1, 0, 1] * 5), 2).soft_targets
     shares = opinion(nn.Batch.of([[9, 1, 2], [2, 1], [3, 9], [4], [1], [2], [], [99]]))
     assert (shares[:4, 0] > 0.8).tolist() == [True, False, True, False]
     assert_allclose(shares[4:], 0.5, atol=0.02)
@@ -28,7 +28,7 @@ def test_the_teacher_reads_words_and_pairs_but_none_across_texts():
 def test_a_class_with_no_texts_gets_no_share_and_rare_terms_go_first(monkeypatch):
     monkeypatch.setattr(teacher, "MAX_WEIGHTS", 3 * 4)
     taught = Teacher(nn.Batch.of([[1], [2], [3], [1, 7], [2, 8], [3, 9]]), np.array([0, 1, 3] * 2), 4)
-    shares = taught.opinion(nn.Batch.of([[1], [2], [3]]))
+    shares = taught.soft_targets(nn.Batch.of([[1], [2], [3]]))
     assert taught.terms.tolist() == [1, 2, 3]
     assert shares.argmax(axis=1).tolist() == [0, 1, 3]
     assert_array_equal(shares[:, 2], 0)

@@ -98,3 +98,16 @@ def test_a_notebook_shows_the_picture_inline(tmp_path, monkeypatch):
 def test_the_syllabus_lists_every_lesson():
     listed = re.findall(r"\]\((\d\d_\w+\.py)\)", (FOLDER / "README.md").read_text("utf-8"))
     assert sorted(set(listed)) == [script.name for script in LESSONS] != []
+
+
+def test_a_students_log_plot_keeps_its_ticks_under_the_lessons_style():
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    from minicaps.visual import style
+
+    with rc_context(style.settings()):
+        axes = Figure().subplots()
+        axes.semilogy([1, 1000])
+        axes.figure.draw_without_rendering()
+        assert max(tick.get_window_extent().width for tick in axes.get_yticklabels()) < 50  # not raw LaTeX

@@ -50,7 +50,7 @@ def sharpened(votes, iterations, squash):
     """A learner's own router, in other ops than ours."""
     b = votes.sum(axis=3) * 0
     for _ in range(iterations + 1):
-        v = squash((ops.softmax(b * 4)[..., None] * votes).sum(axis=1))
+        v = squash(ops.einsum("bcpd,bcp->bpd", votes, ops.softmax(b * 4)))
         b = b + (votes * v[:, None]).sum(axis=3)
     return v
 
@@ -71,6 +71,7 @@ def sharpened(votes, iterations, squash):
         {"dim": 1},
         {"squash": ops.tanh},
         {"router": sharpened},
+        {"router": lambda votes, squash: routers.dynamic(votes, 3, squash) * 0.5},
         *({"router": name} for name in routers.ROUTERS),
     ],
     ids=lambda options: "-".join(getattr(x, "__name__", str(x)) for x in options.values()),
@@ -123,8 +124,7 @@ def test_a_variant_shows_its_own_couplings_even_under_no_grad():
     "router",
     [
         lambda votes: ops.squash(votes.sum(axis=1)),
-        lambda votes, squash: squash(votes.max(axis=1)),
-        lambda votes, squash: routers.dynamic(votes, 3, squash) * 0.5,
+        lambda votes, squash: squash(votes.sum(axis=1)),
     ],
 )
 def test_a_router_that_cannot_be_followed_is_refused(router):

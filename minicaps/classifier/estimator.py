@@ -1,6 +1,5 @@
 """Texts in, labels out."""
 
-import copy
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -13,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from minicaps import nn
 from minicaps.classifier import model_file
+from minicaps.classifier.fingerprint import check_fingerprint, fingerprint
 from minicaps.classifier.inputs import as_labels, as_texts
 from minicaps.classifier.probabilities import fit_temperature, probabilities
 from minicaps.data import limits
@@ -21,9 +21,8 @@ from minicaps.data.writing import PathLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend_name, check_backend, use_backend
 from minicaps.kernels.runtime import memory
-from minicaps.kernels.runtime.devices import on_cpu
 from minicaps.models import Model
-from minicaps.models.catalogue import build_model, describe, restore
+from minicaps.models.catalogue import build_model, describe, find_model, restore
 from minicaps.nn.routers import Function, Router
 from minicaps.recipes import WORD2VEC_METHODS, Recipe, find_recipe
 from minicaps.text.pretraining import starting_vectors
@@ -129,23 +128,28 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"Cut {cut:,} of these texts to {tokenizer.max_tokens:,} tokens, keeping the {tokenizer.keep}"
             )
 
-        with self._on_backend():
-            with on_cpu():
-                network = self._network(recipe, vocabulary, len(classes), training)
+        network = self._network(recipe, vocabulary, len(classes), training)
+        with self._running(network):
             trainer = Trainer(network, recipe, self.seed, self.freeze_vectors)
             try:
                 trainer.fit(training, held_out, self.verbose)
             finally:
-                if trainer.best is not None:
-                    self.temperature_ = _temperature(network, training, held_out)
+                if trainer.best is not None:  # fitted from here on, even if Ctrl-C stops the last step
+                    vectors = self.vectors if self.vectors in WORD2VEC_METHODS else None
+                    self.settings_ = {name: getattr(self, name) for name in _PLAIN_SETTINGS} | {
+                        "vectors": vectors
+                    }
+                    self.model_, self.recipe_, self.history_ = self.model, recipe, trainer.history
                     self.tokenizer_, self.vocabulary_, self.classes_ = (
                         tokenizer,
                         vocabulary,
                         np.array(classes),
                     )
                     self.source_: dict[str, Any] = {}  # how the training file was read, if there was one
-                    self.network_, self.recipe_, self.history_ = network, recipe, trainer.history
+                    self.temperature_, self.network_ = 1.0, network
+                    self.temperature_ = _temperature(network, training, held_out)
                 memory.release()
+        network.to("numpy")
         return self
 
     def predict(self, X: Iterable[str]) -> Array:
@@ -164,26 +168,42 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return nn.Batch.of([self.vocabulary_.encode(text) for text in tokens]), cut
 
     def probabilities_of(self, batch: nn.Batch) -> Array:
-        with self._on_backend():
+        with self._running(self.network_):
             return probabilities(self.network_.scores(batch), self.temperature_)
 
     def save(self, path: PathLike) -> Self:
         """Write everything that `minicaps.load` needs to one safetensors file."""
         check_is_fitted(self)
-        settings = {name: getattr(self, name) for name in _PLAIN_SETTINGS}
         description = {
-            "model": self.model,
+            "model": self.model_,
             "architecture": describe(self.network_),
             "tokenizer": asdict(self.tokenizer_),
             "vocabulary": self.vocabulary_.words,
             "labels": self.classes_.tolist(),
             "temperature": self.temperature_,
             "recipe": asdict(self.recipe_),
-            "settings": settings | {"vectors": self.vectors if self.vectors in WORD2VEC_METHODS else None},
+            "settings": self.settings_,
+            "fingerprint": fingerprint(self.model_, self.network_),
             "source": self.source_,
             "history": [asdict(epoch) for epoch in self.history_],
         }
         model_file.write_model(path, self.network_.weights(), description)
+        return self
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. `tokenizer__max_tokens`, `architecture__dim` or `recipe__dropout` sets one field."""
+        super().set_params(**{name: value for name, value in params.items() if "__" not in name})
+        for name, value in params.items():
+            whole, _, field = name.partition("__")
+            if field and whole == "architecture":
+                self.architecture = {**(self.architecture or {}), field: value}
+            elif field:
+                old = {"tokenizer": self.tokenizer or Tokenizer(), "recipe": find_recipe(self.recipe)}.get(
+                    whole
+                )
+                if not hasattr(old, field):
+                    raise MinicapsError(f"TextClassifier has no parameter {name!r}")
+                setattr(self, whole, replace(old, **{field: value}))  # type: ignore[type-var]
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -204,14 +224,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return replace(find_recipe(self.recipe), **{name: x for name, x in changes.items() if x is not None})
 
     def _network(self, recipe: Recipe, vocabulary: Vocabulary, classes: int, training: Examples) -> Model:
-        options: dict[str, Any] = {"seed": self.seed}
-        if self.model == "cnn":
-            options["positions"] = max(1, *map(len, training.texts))
-        if self.model == "improved":
-            options["head"] = recipe.head
-        for name, own in ("router", self.router), ("squash", self.squash):
-            if own is not None:  # one with weights of its own is trained, so it is copied
-                options[name] = copy.deepcopy(own) if isinstance(own, nn.Module) else own
+        options = find_model(self.model).options_for(max(map(len, training.texts)), recipe.head)
+        given = {"seed": self.seed, "router": self.router, "squash": self.squash}
+        options |= {name: value for name, value in given.items() if value is not None}
         options |= {**(self.architecture or {}), "words": len(vocabulary), "classes": classes}
         if source := self.vectors or recipe.vectors:
             self._say(f"Starting from word vectors: {source}")
@@ -231,8 +246,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         network.embedding.table.data[0] = 0  # training may never meet the unknown word, so it starts silent
         return network
 
-    def _on_backend(self) -> AbstractContextManager[None]:
-        return use_backend(self.backend or backend_name())
+    def _running(self, network: Model) -> AbstractContextManager[None]:
+        """Move the network to where the backend runs, and choose that backend."""
+        check_backend(name := self.backend or backend_name())
+        network.to(name)
+        return use_backend(name)
 
     def _say(self, line: str) -> None:
         if self.verbose:
@@ -271,9 +289,11 @@ def load(
     """Open a saved model. A file holds no code, so a router or squash of your own must be passed again."""
     weights, saved = model_file.read_model(path)
     try:
+        weights, saved = model_file.upgraded(weights, saved)
         options = restore(saved["architecture"], router=router, squash=squash)
         network = build_model(saved["model"], options)
         network.set_weights(weights)
+        check_fingerprint(saved, network)
         tokenizer, recipe = Tokenizer(**saved["tokenizer"]), Recipe(**saved["recipe"])
         own = {name: options.pop(name, None) for name in ("router", "squash")}
         sizes = {name: value for name, value in options.items() if name not in ("words", "classes", "seed")}
@@ -288,6 +308,7 @@ def load(
         )
         model.network_, model.tokenizer_, model.recipe_ = network, tokenizer, recipe
         model.vocabulary_, model.classes_ = Vocabulary(saved["vocabulary"]), np.array(saved["labels"])
+        model.model_, model.settings_ = saved["model"], saved["settings"]
         model.source_ = dict(saved.get("source", {}))
         model.temperature_ = float(saved["temperature"])
         model.history_ = [Epoch(**epoch) for epoch in saved["history"]]

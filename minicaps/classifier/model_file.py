@@ -11,8 +11,9 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from minicaps.data.writing import PathLike, write_atomically
-from minicaps.errors import MinicapsError
+from minicaps.errors import MinicapsError, naming
 from minicaps.kernels import Array
+from minicaps.nn import Module
 
 FORMAT_VERSION = 1
 
@@ -46,6 +47,38 @@ def read_model(path: PathLike) -> tuple[dict[str, Array], dict[str, Any]]:
     if metadata.get("checksum") != _checksum(weights, text):
         raise MinicapsError(f"{path}: the model file is damaged (its checksum does not match)")
     return weights, json.loads(text)
+
+
+def upgraded(
+    weights: dict[str, Array], description: dict[str, Any]
+) -> tuple[dict[str, Array], dict[str, Any]]:
+    """Format 1 had an adversarial step in its recipes, and one router with weights for all layers."""
+    description["recipe"].pop("adversarial", None)
+    layers = [
+        name.removesuffix("weight")
+        for name in weights
+        if name.endswith(("window.weight", "class_capsules.weight"))
+    ]
+    copies = {
+        layer + name: x for name, x in weights.items() if name.startswith("router.") for layer in layers
+    }
+    shared = ("router.", "squash.") if layers else ()
+    return {name: x for name, x in weights.items() if not name.startswith(shared)} | copies, description
+
+
+def save_weights(module: Module, path: PathLike) -> None:
+    """Write any module's weights, by their dotted names, to a safetensors file."""
+    write_atomically(path, safetensors.numpy.save(module.weights()))
+
+
+def load_weights(module: Module, path: PathLike) -> None:
+    """Put the weights of a safetensors file into a module that has the same names and shapes."""
+    with naming(path):
+        try:
+            weights = safetensors.numpy.load(Path(path).read_bytes())
+        except (SafetensorError, KeyError):
+            raise MinicapsError("not a safetensors file of NumPy arrays, or cut off") from None
+        module.set_weights(weights)
 
 
 def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:

@@ -12,6 +12,8 @@ import minicaps
 from minicaps.data.corpus import Corpus
 from minicaps.data.writing import PathLike, check_writable, write_atomically
 from minicaps.experiments.runs import Contender, Run
+from minicaps.kernels import backend_name
+from minicaps.models.catalogue import runs_own_code
 from minicaps.recipes import WORD2VEC_METHODS
 
 _CHANGE_NO_RESULT = (
@@ -31,14 +33,15 @@ def _code_version() -> str:
     root = Path(minicaps.__file__).parent
     paths = [
         p
-        for p in sorted(root.rglob("*.py"))
-        if not p.relative_to(root).as_posix().startswith(_CHANGE_NO_RESULT)
+        for p in sorted(root.rglob("*"))
+        if p.suffix in (".py", ".cu", ".cuh")
+        and not p.relative_to(root).as_posix().startswith(_CHANGE_NO_RESULT)
     ]
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 class KeptRuns:
-    """A run is reused only for the same data, settings, seed and minicaps code. With no folder, none is."""
+    """A run is reused only for the same data, settings, seed, backend and minicaps code. With no folder, none is."""
 
     def __init__(self, folder: PathLike | None, corpus: Corpus) -> None:
         self.folder = None if folder is None else Path(folder)
@@ -63,8 +66,9 @@ class KeptRuns:
             name, settings = contender, {}
         else:
             name, settings = contender.model, contender.get_params() | {"recipe": contender.full_recipe()}
-            own_code = any(map(callable, [*settings.values(), *(contender.architecture or {}).values()]))
+            settings["backend"] = contender.backend or backend_name()
+            own_code = runs_own_code(name, settings | dict(contender.architecture or {}))
             if own_code or contender.vectors not in (None, *WORD2VEC_METHODS):
-                return None  # we could not tell if that function or file had been edited since
+                return None  # we could not tell if that class, function or file had been edited since
         key = joblib.hash(repr((self.data, _code_version(), sorted(settings.items()))))
         return self.folder / f"{name}-{key[:16]}-seed{seed}.json"

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minicaps import nn
+from minicaps import nn, ops
 from minicaps.classifier.estimator import TextClassifier
-from minicaps.kernels.runtime.devices import to_host
-from minicaps.tensor import Tensor
+from minicaps.kernels import use_backend
+from minicaps.tensor import Tensor, no_grad
 
 
 def _capsule_layers(model: TextClassifier) -> dict[nn.CapsuleLayer, str]:
@@ -37,16 +37,15 @@ def coupling_entropies(model: TextClassifier, texts: Sequence[str]) -> dict[str,
     """
     names, entropies = _capsule_layers(model), defaultdict(list)
 
-    def measure(layer: nn.CapsuleLayer, x: Tensor, batch: nn.Batch) -> None:
-        if isinstance(layer, nn.RoutingLayer) and layer.routing.router is None and layer.squash.own is None:
-            votes = layer.votes(x, batch)
-            if votes.shape[2] > 1:
-                last = nn.routers.trace(votes, layer.routing.iterations, _constant(layer))[-1]
-                real = to_host(votes.data.any(axis=(2, 3)))  # not padding
-                entropies[names[layer]].append(last.entropy[real] / math.log(votes.shape[2]))
-
-    with nn.watching(measure):
+    with use_backend("numpy"), no_grad():
         for text in texts if names else []:  # one at a time: votes are large
-            model.predict([text])
+            batch, _ = model.encode([text])
+            for layer, x in model.network_.to("numpy").layer_inputs(batch):
+                if isinstance(layer, nn.RoutingLayer) and layer.standard and layer.weight.shape[-3] > 1:
+                    for u in layer.groups(x, batch):
+                        votes = ops.votes_of(u, layer.weight)
+                        last = nn.routers.trace(votes, layer.iterations, _constant(layer))[-1]
+                        real = u.data.any(axis=2)  # not padding
+                        entropies[names[layer]].append(last.entropy[real] / math.log(votes.shape[2]))
     joined = {name: np.concatenate(parts) for name, parts in entropies.items()}
     return {name: float(values.mean()) for name, values in joined.items() if len(values)}

@@ -17,6 +17,7 @@ from minicaps.experiments.comparing import compare
 from minicaps.experiments.comparison import Comparison, markdown_table, spread
 from minicaps.experiments.paper import EXPERIMENTS, Experiment
 from minicaps.experiments.runs import Contender
+from minicaps.models import Improved
 from minicaps.recipes import find_recipe
 
 QUICK_TEXTS = 1500
@@ -101,7 +102,7 @@ def _row_name(experiment: Experiment, row: str, recipe: str) -> str:
 def _contender(settings: dict[str, Any] | str, recipe: str, quick: bool) -> Contender:
     if isinstance(settings, str):
         return settings
-    if settings.get("architecture") == {"head": find_recipe(recipe).head}:
+    if settings.get("architecture") == {"head": find_recipe(recipe).head or Improved.head}:
         settings = settings | {"architecture": None}  # the recipe's own head: share its runs
     if quick:
         settings = dict(settings, epochs=1, batch_size=32)

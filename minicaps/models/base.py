@@ -1,7 +1,8 @@
 """What the models share. A model is a dataclass: its fields are its sizes, and `build` makes its layers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,12 +36,23 @@ class Model(nn.Module):
         self.embedding = nn.Embedding(rng, self.words, self.embedding_size)
         self.build(rng)
 
+    @classmethod
+    def options_for(cls, longest_text: int, head: str | None) -> dict[str, Any]:
+        """The options that this model takes from its training texts and its recipe."""
+        return {}
+
     def build(self, rng: np.random.Generator) -> None:
         raise NotImplementedError
 
     def __call__(self, batch: nn.Batch, dropout: Function = no_dropout) -> Tensor:
         """Scores [B, classes]. Training passes a real `dropout`."""
         raise NotImplementedError
+
+    def layer_inputs(self, batch: nn.Batch) -> Iterator[tuple[nn.CapsuleLayer, Tensor]]:
+        """Each capsule layer with its input, just before it runs: for calibration, and for looking inside."""
+        if any(isinstance(layer, nn.CapsuleLayer) for _, layer in self.members()):
+            raise MinicapsError(f"{type(self).__name__} has capsule layers, so it must define layer_inputs")
+        return iter(())
 
     def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
         return ops.cross_entropy(scores, labels, smoothing)
@@ -74,16 +86,20 @@ class CapsuleModel(Model):
             )
         return nn.Squash(self.squash_constant, self.learn_squash, self.squash)
 
-    def routing(self) -> nn.Routing:
+    def chosen_router(self) -> Router | None:
+        """None is standard dynamic routing, in the fused kernel."""
         if not (self.router is None or callable(self.router) or self.router in list(ROUTERS)):
             raise MinicapsError(f"unknown router {self.router!r}: choose from {', '.join(ROUTERS)}")
-        return nn.Routing(
-            self.iterations, ROUTERS[self.router] if isinstance(self.router, str) else self.router
-        )
+        return ROUTERS[self.router] if isinstance(self.router, str) else self.router
+
+    def parameters(self) -> dict[str, Tensor]:
+        """Each layer has its own copy of a router or squash with weights. The original is never trained."""
+        return {
+            name: x for name, x in super().parameters().items() if not name.startswith(("router.", "squash."))
+        }
 
     @property
     def tokens_per_pass(self) -> int:
-        """Votes are large, so a model that makes them trains in micro-batches of about 64 MB of votes."""
-        layers = [layer for _, layer in self.members() if isinstance(layer, nn.RoutingLayer)]
-        votes_per_token = sum(layer.votes_per_token for layer in layers if layer.makes_votes)
-        return min(super().tokens_per_pass, max(1, 2**24 // max(votes_per_token, 1)))
+        """Outside the fused kernel, votes or couplings are kept for the backward pass: about 64 MB of each."""
+        numbers = sum(x.numbers_per_token for _, x in self.members() if isinstance(x, nn.RoutingLayer))
+        return min(super().tokens_per_pass, max(1, 2**24 // max(numbers, 1)))

@@ -20,15 +20,25 @@ MODELS: dict[str, type[Model]] = {
     "zhao": Zhao,
     "improved": Improved,
 }
+_OURS = frozenset(MODELS.values())
+
+
+def find_model(name: str) -> type[Model]:
+    if name not in MODELS:
+        raise MinicapsError(f"unknown model {name!r}: choose from {', '.join(MODELS)}")
+    return MODELS[name]
 
 
 def build_model(name: str, options: Mapping[str, Any]) -> Model:
-    if name not in MODELS:
-        raise MinicapsError(f"unknown model {name!r}: choose from {', '.join(MODELS)}")
-    known = [field.name for field in fields(MODELS[name])]
+    known = [field.name for field in fields(find_model(name))]
     if unknown := [option for option in options if option not in known]:
         raise MinicapsError(f"{name} has no option {unknown[0]!r}: it has {', '.join(known[3:])}")
     return MODELS[name](**options)
+
+
+def runs_own_code(name: str, options: Mapping[str, Any]) -> bool:
+    """Whether the model's class, or a function among its options, is a user's. That may be edited at any time."""
+    return find_model(name) not in _OURS or any(map(callable, options.values()))
 
 
 def describe(model: Model) -> dict[str, Any]:

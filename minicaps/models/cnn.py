@@ -1,6 +1,7 @@
 """The CNN baseline: convolution → max pooling → dense → dense."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,10 @@ class CNN(Model):
     positions: int = 100  # the dense layer has weights for this many tokens
 
     weighs_positions = True
+
+    @classmethod
+    def options_for(cls, longest_text: int, head: str | None) -> dict[str, Any]:
+        return {"positions": max(longest_text, 1)}
 
     def build(self, rng: np.random.Generator) -> None:
         self.windows = -(-self.positions // self.pool)

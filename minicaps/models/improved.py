@@ -1,6 +1,7 @@
 """Yin and He's improved net: Zhao's, with one more convolution after the primary capsules."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,10 @@ class Improved(Zhao):
     conv_capsules: int = 8
     conv_width: int = 3
     head: str = "lengths"  # or "dense", the paper's equation 6
+
+    @classmethod
+    def options_for(cls, longest_text: int, head: str | None) -> dict[str, Any]:
+        return {"head": head} if head else {}
 
     def build(self, rng: np.random.Generator) -> None:
         super().build(rng)

@@ -1,5 +1,6 @@
 """Zhao et al.'s net: n-gram convolution → primary capsules → convolutional capsules → class capsules."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,29 +18,26 @@ class Tower(nn.Module):
     """From word vectors to class capsules, for one n-gram width. The numbers are the paper's sections."""
 
     def __init__(self, rng: np.random.Generator, net: "Zhao", ngram: int) -> None:
-        self.conv = nn.Conv1d(rng, net.embedding_size, net.filters, ngram)  # 2.1
-        self.primary = nn.ConvCapsules(
-            rng, net.filters, net.primary_capsules, net.dim, 1, net.new_squash()
-        )  # 2.2
-        self.between = net.between(rng)  # 2.3
-        children = [self.primary, *self.between][-1].shape[0]
-        self.window = nn.WindowCapsules(  # 2.4
-            rng,
-            children,
-            net.window_capsules,
-            net.dim,
-            net.window,
-            net.new_squash(),
-            net.routing(),
-            net.shared_transforms,
+        dim, squash, routing = net.dim, net.new_squash, (net.iterations, net.chosen_router())
+        # 2.1 and 2.2
+        self.conv = nn.Conv1d(rng, net.embedding_size, net.filters, ngram)
+        self.primary = nn.ConvCapsules(rng, net.filters, net.primary_capsules, dim, 1, squash())
+        # 2.3
+        self.between = net.between(rng)
+        # 2.4 and 2.5
+        children, parents = [self.primary, *self.between][-1].shape[0], net.window_capsules
+        self.window = nn.WindowCapsules(
+            rng, children, parents, dim, net.window, squash(), *routing, shared=net.shared_transforms
         )
-        self.class_capsules = nn.ClassCapsules(  # 2.5
-            rng, net.window_capsules, net.dim, net.classes, net.dim, net.new_squash(), net.routing()
-        )
+        self.class_capsules = nn.ClassCapsules(rng, parents, dim, net.classes, dim, squash(), *routing)
+
+    @property
+    def capsule_layers(self) -> list[nn.CapsuleLayer]:
+        return [self.primary, *self.between, self.window, self.class_capsules]
 
     def __call__(self, vectors: Tensor, index: Array, batch: nn.Batch, dropout: Function) -> Tensor:
         x = dropout(ops.relu(self.conv(vectors, batch, index)))
-        for layer in self.primary, *self.between, self.window, self.class_capsules:
+        for layer in self.capsule_layers:
             x = layer(x, batch)
         return x
 
@@ -68,6 +66,14 @@ class Zhao(CapsuleModel):
 
     def __call__(self, batch: nn.Batch, dropout: Function = no_dropout) -> Tensor:
         return ops.length(self.class_capsules(batch, dropout))
+
+    def layer_inputs(self, batch: nn.Batch) -> Iterator[tuple[nn.CapsuleLayer, Tensor]]:
+        vectors, index = self.embedding(batch.ids)
+        for tower in self.towers:
+            x = ops.relu(tower.conv(vectors, batch, index))
+            for layer in tower.capsule_layers:
+                yield layer, x
+                x = layer(x, batch)
 
     def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
         return ops.margin_loss(scores, labels)

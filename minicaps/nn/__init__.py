@@ -3,15 +3,16 @@
 from minicaps.nn import routers
 from minicaps.nn.batch import Batch
 from minicaps.nn.calibration import calibrate
-from minicaps.nn.capsules import CapsuleLayer, ConvCapsules, Squash, watching
+from minicaps.nn.capsules import CapsuleLayer, ConvCapsules, Squash
 from minicaps.nn.embedding import Embedding, Table
 from minicaps.nn.layers import LSTM, Conv1d, Dense
-from minicaps.nn.module import Module
-from minicaps.nn.optimisers import Adam, RMSprop
-from minicaps.nn.routing_layers import ClassCapsules, Routing, RoutingLayer, WindowCapsules
+from minicaps.nn.module import Module, glorot, parameter
+from minicaps.nn.optimisers import SGD, Adam, RMSprop
+from minicaps.nn.routing_layers import ClassCapsules, RoutingLayer, WindowCapsules
 
 __all__ = [
     "LSTM",
+    "SGD",
     "Adam",
     "Batch",
     "CapsuleLayer",
@@ -22,12 +23,12 @@ __all__ = [
     "Embedding",
     "Module",
     "RMSprop",
-    "Routing",
     "RoutingLayer",
     "Squash",
     "Table",
     "WindowCapsules",
     "calibrate",
+    "glorot",
+    "parameter",
     "routers",
-    "watching",
 ]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
+from minicaps.kernels.reference.ranges import sliding_windows
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,7 @@ class Batch:
 
     def windows(self, width: int) -> Array:
         """[T, 2]: the start and end of the window around each token, cut off at the ends of its text."""
-        text = np.repeat(self.ranges, self.lengths, axis=0)
-        window = np.arange(len(self.ids))[:, None] + [-((width - 1) // 2), width // 2 + 1]
-        return np.asarray(np.clip(window, text[:, :1], text[:, 1:]))
+        return sliding_windows(self.offsets, width)[:, :2]
 
     def keeping(self, kept: Array) -> Batch:
         """The same texts with only those tokens for which `kept` [T] is true."""

@@ -1,34 +1,15 @@
 """Capsule layers. Between layers a packed batch is [T, C, D]: C capsules of D dimensions at each token."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import TypeAlias
+from copy import deepcopy
 
 import numpy as np
 
 from minicaps import ops
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array
 from minicaps.nn import routers
 from minicaps.nn.batch import Batch
 from minicaps.nn.module import Module, glorot, parameter
 from minicaps.tensor import Tensor
-
-Watcher: TypeAlias = Callable[["CapsuleLayer", Tensor, Batch], None]
-_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
-
-
-@contextmanager
-def watching(watcher: Watcher) -> Iterator[None]:
-    """Inside this block, each capsule layer calls watcher(layer, its input, batch) just before it runs."""
-    token = _watcher.set(watcher)
-    try:
-        yield
-    finally:
-        _watcher.reset(token)
 
 
 def check_returned(function: str, result: object, shape: tuple[int, ...]) -> Tensor:
@@ -44,7 +25,7 @@ class Squash(Module):
     def __init__(
         self, constant: float = 0.5, learned: bool = False, own: routers.Function | None = None
     ) -> None:
-        self.own, self.fixed = own, constant
+        self.own, self.fixed = deepcopy(own) if isinstance(own, Module) else own, constant
         self.log_ratio = parameter(0.0) if learned else None  # k = constant · e^this, so k stays positive
 
     @property
@@ -62,15 +43,10 @@ class CapsuleLayer(Module):
     squash: Squash
 
     def __call__(self, x: Tensor, batch: Batch) -> Tensor:
-        if watcher := _watcher.get():
-            watcher(self, x, batch)
-        return self.forward(x, batch)
-
-    def forward(self, x: Tensor, batch: Batch) -> Tensor:
         raise NotImplementedError
 
-    def lengths_before_squash(self, x: Tensor, batch: Batch) -> Array:
-        """The length of each of this layer's capsules as it reaches the squash, for calibration."""
+    def before_squash(self, x: Tensor, batch: Batch) -> Tensor:
+        """This layer's capsules as they first reach the squash, for calibration."""
         raise NotImplementedError
 
 
@@ -84,13 +60,10 @@ class ConvCapsules(CapsuleLayer):
         self.bias = parameter(np.zeros(capsules * dim))
         self.shape, self.squash = (capsules, dim), squash
 
-    def _vectors(self, x: Tensor, batch: Batch) -> Tensor:
+    def before_squash(self, x: Tensor, batch: Batch) -> Tensor:
         features = x.reshape(len(x), self.weight.shape[1])
         y = ops.conv1d(features, self.weight, self.bias, "same", offsets=batch.offsets)
         return y.reshape(len(x), *self.shape)
 
-    def forward(self, x: Tensor, batch: Batch) -> Tensor:
-        return self.squash(self._vectors(x, batch))
-
-    def lengths_before_squash(self, x: Tensor, batch: Batch) -> Array:
-        return ops.length(self._vectors(x, batch)).data
+    def __call__(self, x: Tensor, batch: Batch) -> Tensor:
+        return self.squash(self.before_squash(x, batch))

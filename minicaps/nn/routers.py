@@ -1,8 +1,7 @@
 """Routing and its variants in ordinary ops, so that none needs a backward pass of its own.
 
-A router is router(votes [N, I, J, O]) -> parents [N, J, O]. Zero votes are padding. Yours has the same form.
-A layer also passes those of these keywords that the router names: `iterations`, `squash` (the layer's
-own, a function of a tensor), `squash_constant`, and `child_lengths` [N, I].
+A router is router(votes [N, I, J, O]) -> parents [N, J, O]. Zero votes are padding. Yours has the same form:
+docs/extending.md says which keywords a layer also passes, and how a router can have weights.
 """
 
 from collections.abc import Callable, Iterator
@@ -15,8 +14,8 @@ import numpy as np
 from minicaps import ops
 from minicaps.kernels import Array
 from minicaps.kernels.runtime.devices import to_host
-from minicaps.ops.checks import check_count, check_shapes
-from minicaps.tensor import Tensor, no_grad
+from minicaps.ops.checks import check_count
+from minicaps.tensor import Tensor, as_tensor, no_grad
 
 Function: TypeAlias = Callable[[Tensor], Tensor]
 Router: TypeAlias = Callable[..., Tensor]
@@ -30,14 +29,14 @@ def steps(
     update: Callable[[Tensor, Tensor], Tensor] = Tensor.__add__,
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """Routing by agreement. Yields each iteration's logits b [N, I, J], couplings c, and outputs v."""
-    check_shapes("router", may_be_empty="NI", votes=(votes, "NIJO"))
-    b = Tensor(np.zeros(votes.shape[:3], votes.dtype))
+    votes = ops.Votes.of(votes)
+    b = votes.zero_logits()
     for remaining in reversed(range(check_count("router", "iterations", iterations))):
         c = couple(b)  # over the last axis: the parents
-        v = squash(ops.einsum("nij,nijo->njo", c, votes))
+        v = squash(votes.weighted_sum(c))
         yield b, c, v
         if remaining:
-            b = update(b, ops.einsum("nijo,njo->nij", votes, v))
+            b = update(b, votes.agreement(v))
 
 
 def _last_output(run: Iterator[tuple[Tensor, Tensor, Tensor]]) -> Tensor:
@@ -52,7 +51,9 @@ def dynamic(votes: Tensor, iterations: int = 3, squash: Function = ops.squash) -
 
 def uniform(votes: Tensor, squash: Function = ops.squash) -> Tensor:
     """No routing: each child gives every parent an equal share. The baseline for any router."""
-    return dynamic(votes, 1, squash)
+    votes = ops.Votes.of(votes)
+    N, I, J, _ = votes.shape
+    return squash(votes.weighted_sum(as_tensor(np.full((N, I, 1), 1 / J), like=votes)))
 
 
 def replaced_logits(votes: Tensor, iterations: int = 3, squash: Function = ops.squash) -> Tensor:
@@ -69,8 +70,7 @@ def leaky_softmax(votes: Tensor, iterations: int = 3, squash: Function = ops.squ
     """Zhao et al.'s c = e^b / (1 + Σ e^b): an extra parent, whose logit stays 0, takes the noise."""
 
     def couple(b: Tensor) -> Tensor:
-        leak = Tensor(np.zeros((*b.shape[:2], 1), b.dtype))
-        return ops.softmax(ops.concatenate([b, leak], axis=2))[..., :-1]
+        return ops.softmax(ops.pad(b, [(0, 0), (0, 0), (0, 1)]))[..., :-1]
 
     return _last_output(steps(votes, iterations, squash, couple))
 
@@ -89,16 +89,11 @@ ROUTERS: dict[str, Router] = {
 }
 
 
-def shared_votes(children: Tensor, weight: Tensor) -> Tensor:
-    """û_ij = u_i W_j: one transform a parent. children [N, I, D], weight [J, D, O]."""
-    (examples, count, dim), (parents, _, out_dim) = children.shape, weight.shape
-    votes = children.reshape(examples * count, dim) @ weight.transpose(1, 0, 2).reshape(dim, -1)
-    return votes.reshape(examples, count, parents, out_dim)
-
-
-def unshared_votes(children: Tensor, weight: Tensor) -> Tensor:
-    """û_ij = u_i W_ij: one transform for each child and parent. weight [I, J, D, O]."""
-    return ops.einsum("nid,ijdo->nijo", children, weight)
+def entropy(couplings: Array) -> Array:
+    """How undecided each child is, from 0 (one parent) to ln J (all alike), by its couplings' proportions."""
+    total = couplings.sum(axis=-1, keepdims=True)  # below 1 under a leaky or a weighted router
+    shares = np.where(total > 0, couplings / np.where(total > 0, total, 1), 1 / couplings.shape[-1])
+    return np.asarray(-(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1))
 
 
 @dataclass(frozen=True)
@@ -111,8 +106,8 @@ class Iteration:
 
     @property
     def entropy(self) -> Array:
-        """[N, I]: how undecided each child is, from 0 (one parent) to ln J (all alike)."""
-        return np.asarray(-(self.couplings * np.log(np.where(self.couplings > 0, self.couplings, 1))).sum(-1))
+        """[N, I]"""
+        return entropy(self.couplings)
 
 
 def trace(votes: Tensor | Array, iterations: int = 3, squash_constant: float = 1.0) -> list[Iteration]:

@@ -1,37 +1,50 @@
 """Capsule layers that route. A window and a whole text are both a range of children, so one op serves both."""
 
-import inspect
-from dataclasses import dataclass
+from collections.abc import Iterator
+from copy import deepcopy
 
 import numpy as np
 
 from minicaps import ops
 from minicaps.kernels import Array
-from minicaps.kernels.reference.ranges import rows_of
+from minicaps.kernels.reference.ranges import rows_of, rows_under, sliding_windows
 from minicaps.nn import routers
 from minicaps.nn.batch import Batch
-from minicaps.nn.capsules import CapsuleLayer, Squash, check_returned
-from minicaps.nn.module import glorot
+from minicaps.nn.capsules import CapsuleLayer, Squash
+from minicaps.nn.module import Module, glorot
+from minicaps.nn.router_calls import call_router, try_router
 from minicaps.tensor import Tensor
 
-MAX_VOTES = 2**22  # numbers in one vote tensor; more are made a piece at a time
-
-
-@dataclass(frozen=True)
-class Routing:
-    """How a layer routes. With no `router` it is standard dynamic routing, in the fused kernel."""
-
-    iterations: int = 3
-    router: routers.Router | None = None
+MAX_NUMBERS = 2**22  # in one tensor of votes or couplings; more are made a piece at a time
 
 
 class RoutingLayer(CapsuleLayer):
     """weight is [J, D, O], or [I, J, D, O] if each child has transforms of its own."""
 
-    routing: Routing
-    votes_per_token: int
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        weight: Tensor,
+        children_per_token: int,
+        squash: Squash,
+        iterations: int,
+        router: routers.Router | None,
+    ) -> None:
+        self.weight, self.squash, self.iterations = weight, squash, iterations
+        parents, child_dim, dim = weight.shape[-3:]
+        self.router = deepcopy(router) if isinstance(router, Module) else router  # weights of its own
+        if hasattr(self.router, "build"):
+            self.router.build(rng, parents, dim)  # type: ignore[union-attr]
+        self.standard = router is None and squash.own is None
+        reads_votes = not self.standard and try_router(
+            self.router or routers.dynamic, squash, iterations, children_per_token, parents, dim
+        )
+        self.votes_per_token = children_per_token * parents * dim
+        self.numbers_per_child = parents * dim if reads_votes or weight.ndim == 4 else max(parents, child_dim)
+        self.fused = self.standard and weight.ndim == 3
+        self.numbers_per_token = 0 if self.fused else children_per_token * self.numbers_per_child
 
-    def ranges(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
+    def children(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
         """The children [rows, D], and the (start, end) of each group of them that is routed together."""
         raise NotImplementedError
 
@@ -39,61 +52,34 @@ class RoutingLayer(CapsuleLayer):
         """[N, I]: the row of each group's children, padded with −1."""
         return rows_of(ranges)
 
-    @property
-    def makes_votes(self) -> bool:
-        return self.routing.router is not None or self.squash.own is not None or self.weight.ndim == 4
-
-    def forward(self, x: Tensor, batch: Batch) -> Tensor:
-        return self._route(x, batch, self.routing, self.squash)
-
-    def lengths_before_squash(self, x: Tensor, batch: Batch) -> Array:
-        # Under uniform coupling, which is one iteration. With k this large, |v| = n² / (k + n²) is n² / k.
-        k = 1e12
-        return np.sqrt(k * ops.length(self._route(x, batch, Routing(iterations=1), Squash(k))).data)
-
-    def votes(self, x: Tensor, batch: Batch) -> Tensor:
-        """[N, I, J, O]: the votes that the fused kernel never makes, for looking at."""
-        children, ranges = self.ranges(x, batch)
-        return self._transform(ops.embedding(*_with_padding(children, self.slots(x, batch, ranges))))
-
-    def _run_router(
-        self, router: routers.Router, votes: Tensor, u: Tensor, iterations: int, squash: Squash
-    ) -> Tensor:
-        wanted = inspect.signature(router).parameters.keys() - getattr(
-            router, "keywords", ()
-        )  # not a partial's
-        offered = {"iterations": iterations, "squash": squash, "squash_constant": squash.constant}
-        if "child_lengths" in wanted:
-            offered["child_lengths"] = ops.length(u)
-        parents = router(votes, **{name: value for name, value in offered.items() if name in wanted})
-        return check_returned("router", parents, (len(votes), *votes.shape[2:]))
-
-    def _transform(self, u: Tensor) -> Tensor:
-        return (routers.shared_votes if self.weight.ndim == 3 else routers.unshared_votes)(u, self.weight)
-
-    def _route(self, x: Tensor, batch: Batch, routing: Routing, squash: Squash) -> Tensor:
-        children, ranges = self.ranges(x, batch)
-        standard = routing.router is None and squash.own is None
-        if standard and self.weight.ndim == 3:
-            return ops.route(children, self.weight, routing.iterations, squash.constant, ranges=ranges)
-
-        table, slots = _with_padding(children, self.slots(x, batch, ranges))
-        step = max(1, MAX_VOTES // (slots.shape[1] * self.weight.shape[-3] * self.weight.shape[-1]))
-        pieces = []
-        for first in range(0, max(len(slots), 1), step):
-            u = ops.embedding(table, slots[first : first + step])
-            votes = self._transform(u)
-            pieces.append(
-                ops.dynamic_routing(votes, routing.iterations, squash.constant)
-                if standard
-                else self._run_router(routing.router or routers.dynamic, votes, u, routing.iterations, squash)
-            )
+    def __call__(self, x: Tensor, batch: Batch) -> Tensor:
+        if self.fused:
+            children, ranges = self.children(x, batch)
+            return ops.route(children, self.weight, self.iterations, self.squash.constant, ranges=ranges)
+        if self.standard:
+            pieces = [
+                ops.route(u, self.weight, self.iterations, self.squash.constant)
+                for u in self.groups(x, batch)
+            ]
+        else:
+            pieces = [self.route(ops.votes_of(u, self.weight), u, self.squash) for u in self.groups(x, batch)]
         return ops.concatenate(pieces)
 
+    def groups(self, x: Tensor, batch: Batch) -> Iterator[Tensor]:
+        """The children as [N, I, D], padded with zeros, a piece at a time."""
+        children, ranges = self.children(x, batch)
+        table, slots = ops.pad(children, [(1, 0), (0, 0)]), self.slots(x, batch, ranges) + 1
+        step = max(1, MAX_NUMBERS // (slots.shape[1] * self.numbers_per_child))
+        for first in range(0, max(len(slots), 1), step):
+            yield ops.embedding(table, slots[first : first + step])
 
-def _with_padding(children: Tensor, slots: Array) -> tuple[Tensor, Array]:
-    """Put a zero child in front, and point the padding at it."""
-    return ops.concatenate([Tensor(np.zeros((1, children.shape[1]), children.dtype)), children]), slots + 1
+    def route(self, votes: ops.Votes, children: Tensor, squash: routers.Function) -> Tensor:
+        router = self.router or routers.dynamic
+        return call_router(router, votes, children, self.iterations, squash, self.squash.constant)
+
+    def before_squash(self, x: Tensor, batch: Batch) -> Tensor:
+        votes = (ops.votes_of(u, self.weight) for u in self.groups(x, batch))
+        return ops.concatenate([routers.uniform(some, squash=lambda s: s) for some in votes])
 
 
 class WindowCapsules(RoutingLayer):
@@ -107,21 +93,20 @@ class WindowCapsules(RoutingLayer):
         dim: int,
         width: int,
         squash: Squash,
-        routing: Routing,
+        iterations: int = 3,
+        router: routers.Router | None = None,
         shared: bool = True,
     ) -> None:
-        self.weight = glorot(rng, (*([] if shared else [width * children]), parents, dim, dim), dim, dim)
-        self.width, self.squash, self.routing = width, squash, routing
-        self.votes_per_token = width * children * parents * dim
+        weight = glorot(rng, (*([] if shared else [width * children]), parents, dim, dim), dim, dim)
+        super().__init__(rng, weight, width * children, squash, iterations, router)
+        self.width = width
 
-    def ranges(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
+    def children(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
         return x.reshape(-1, x.shape[2]), batch.windows(self.width) * x.shape[1]
 
     def slots(self, x: Tensor, batch: Batch, ranges: Array) -> Array:
         """A child's slot is its place in the window, even where the text's edge cuts the window."""
-        first = (np.arange(len(x)) - (self.width - 1) // 2) * x.shape[1]
-        rows = first[:, None] + np.arange(self.width * x.shape[1])
-        return np.where((rows >= ranges[:, :1]) & (rows < ranges[:, 1:]), rows, -1)
+        return rows_under(sliding_windows(batch.offsets, self.width) * x.shape[1], self.width * x.shape[1])
 
 
 class ClassCapsules(RoutingLayer):
@@ -135,13 +120,13 @@ class ClassCapsules(RoutingLayer):
         classes: int,
         dim: int,
         squash: Squash,
-        routing: Routing,
+        iterations: int = 3,
+        router: routers.Router | None = None,
     ) -> None:
-        self.weight = glorot(rng, (classes, child_dim, dim), child_dim, dim)
-        self.squash, self.routing = squash, routing
-        self.votes_per_token = children * classes * dim
+        weight = glorot(rng, (classes, child_dim, dim), child_dim, dim)
+        super().__init__(rng, weight, children, squash, iterations, router)
 
-    def ranges(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
+    def children(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
         # A parent starts with 1 / J of each of n children. Scaled by J / √n, a long text does not saturate it.
         counts = np.maximum(batch.lengths * x.shape[1], 1)
         scale = np.repeat(len(self.weight) / np.sqrt(counts), batch.lengths)

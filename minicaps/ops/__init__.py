@@ -1,19 +1,37 @@
 """Differentiable functions. Each checks its arguments, and joins a forward and a backward pass to the graph."""
 
 from minicaps.ops.capsules import dynamic_routing, length, route, squash
-from minicaps.ops.convolution import conv1d
+from minicaps.ops.convolution import conv1d, conv2d
 from minicaps.ops.einsum import einsum
-from minicaps.ops.elementwise import abs, dropout, exp, log, maximum, relu, sigmoid, sqrt, tanh, where
-from minicaps.ops.joining import concatenate, embedding, stack
+from minicaps.ops.elementwise import (
+    abs,
+    clip,
+    dropout,
+    exp,
+    log,
+    maximum,
+    minimum,
+    relu,
+    sigmoid,
+    sqrt,
+    tanh,
+    where,
+)
+from minicaps.ops.joining import concatenate, embedding, pad, stack
+from minicaps.ops.linear import linear
 from minicaps.ops.losses import cross_entropy, margin_loss
 from minicaps.ops.lstm import lstm
 from minicaps.ops.pooling import max_pool
-from minicaps.ops.softmax import log_softmax, softmax
+from minicaps.ops.softmax import log_softmax, logsumexp, softmax
+from minicaps.ops.votes import Votes, votes_of
 
 __all__ = [
+    "Votes",
     "abs",
+    "clip",
     "concatenate",
     "conv1d",
+    "conv2d",
     "cross_entropy",
     "dropout",
     "dynamic_routing",
@@ -21,12 +39,16 @@ __all__ = [
     "embedding",
     "exp",
     "length",
+    "linear",
     "log",
     "log_softmax",
+    "logsumexp",
     "lstm",
     "margin_loss",
     "max_pool",
     "maximum",
+    "minimum",
+    "pad",
     "relu",
     "route",
     "sigmoid",
@@ -35,5 +57,6 @@ __all__ = [
     "squash",
     "stack",
     "tanh",
+    "votes_of",
     "where",
 ]

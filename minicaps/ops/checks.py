@@ -6,15 +6,7 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.kernels.runtime.devices import to_host
-from minicaps.tensor import Tensor
-
-
-def check_tensors(op: str, *tensors: Tensor) -> None:
-    for x in tensors:
-        if not isinstance(x, Tensor):
-            raise MinicapsError(f"{op}: needs a Tensor, got {type(x).__name__}; wrap it as Tensor(array)")
-    if len({x.dtype for x in tensors}) > 1:
-        raise MinicapsError(f"{op}: cannot mix {', '.join(f'{x.dtype} {x.shape}' for x in tensors)}")
+from minicaps.tensor import Tensor, check_tensors
 
 
 def check_shapes(op: str, may_be_empty: str = "", **arguments: tuple[Tensor, str]) -> None:

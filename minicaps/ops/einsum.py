@@ -1,5 +1,7 @@
 """Einstein summation. Its gradient is another one, with an operand and the output changing places."""
 
+import re
+from collections.abc import Sequence
 from string import ascii_letters
 
 import numpy as np
@@ -7,13 +9,15 @@ import numpy as np
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.kernels.runtime.devices import as_array
-from minicaps.ops.checks import check_tensors
-from minicaps.tensor import Tensor, record, unbroadcast
+from minicaps.ops.votes import Votes
+from minicaps.tensor import Tensor, check_tensors, record, unbroadcast
 
 
 def einsum(subscripts: str, *operands: Tensor) -> Tensor:
     """As `numpy.einsum`, with the output spelled out: einsum("nij,nijo->njo", couplings, votes)."""
     check_tensors("einsum", *operands)
+    if (routed := _routing_step(subscripts, operands)) is not None:
+        return routed
     arrays = [x.data for x in operands]
     if "->" not in subscripts:
         raise MinicapsError(f"einsum: {subscripts!r} needs '->' and the output's axes")
@@ -49,6 +53,26 @@ def einsum(subscripts: str, *operands: Tensor) -> Tensor:
         operands,
         lambda grad: [gradient(n, grad) if x.requires_grad else None for n, x in enumerate(operands)],
     )
+
+
+def _routing_step(subscripts: str, operands: Sequence[Tensor]) -> Tensor | None:
+    """Votes do their weighted sum and their agreement faster themselves, whatever the axes are called."""
+    match = re.fullmatch(r"([a-zA-Z]+),([a-zA-Z]+)->([a-zA-Z]+)", subscripts.replace(" ", ""))
+    if match and len(operands) == 2:
+        for first in 0, 1:
+            votes, other, axes, other_axes = (
+                operands[first],
+                operands[1 - first],
+                match[1 + first],
+                match[2 - first],
+            )
+            if isinstance(votes, Votes) and len(axes) == len(set(axes)) == 4:
+                (n, i, j, o), (N, I, J, O) = tuple(axes), votes.shape
+                if (other_axes, match[3], other.shape) == (n + i + j, n + j + o, (N, I, J)):
+                    return votes.weighted_sum(other)
+                if (other_axes, match[3], other.shape) == (n + j + o, n + i + j, (N, J, O)):
+                    return votes.agreement(other)
+    return None
 
 
 def _contract(subscripts: str, arrays: list[Array]) -> Array:

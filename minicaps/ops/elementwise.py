@@ -5,15 +5,14 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import backend
-from minicaps.kernels.runtime.devices import to_backend
-from minicaps.ops.checks import check_tensors
-from minicaps.tensor import Operand, Tensor, broadcast_op, record
+from minicaps.kernels.runtime.devices import beside
+from minicaps.tensor import Operand, Tensor, as_tensor, broadcast_op, check_tensors, record
 
 
 def relu(x: Tensor) -> Tensor:
     """max(x, 0): equation 1."""
     check_tensors("relu", x)
-    keep = backend().keep_where_positive
+    keep = backend(x.data).keep_where_positive
     y = keep(x.data, x.data)
     return record(y, [x], lambda grad: [keep(grad, y)])
 
@@ -23,7 +22,7 @@ def dropout(x: Tensor, rate: float, rng: np.random.Generator) -> Tensor:
     check_tensors("dropout", x)
     if not 0 <= rate < 1:
         raise MinicapsError(f"dropout: rate must be at least 0 and below 1, got {rate}")
-    drop, rate, seed = backend().dropout, float(rate), int(rng.integers(2**32))
+    drop, rate, seed = backend(x.data).dropout, float(rate), int(rng.integers(2**32))
     return record(drop(x.data, rate, seed), [x], lambda grad: [drop(grad, rate, seed)])
 
 
@@ -35,7 +34,8 @@ def exp(x: Tensor) -> Tensor:
 
 def log(x: Tensor) -> Tensor:
     check_tensors("log", x)
-    return record(np.log(x.data), [x], lambda grad: [grad / x.data])
+    values = x.data
+    return record(np.log(values), [x], lambda grad: [grad / values])
 
 
 def sqrt(x: Tensor) -> Tensor:
@@ -58,7 +58,8 @@ def sigmoid(x: Tensor) -> Tensor:
 
 def abs(x: Tensor) -> Tensor:
     check_tensors("abs", x)
-    return record(np.abs(x.data), [x], lambda grad: [grad * np.sign(x.data)])
+    values = x.data
+    return record(np.abs(values), [x], lambda grad: [grad * np.sign(values)])
 
 
 def maximum(x: Tensor, y: Operand) -> Tensor:
@@ -69,10 +70,23 @@ def maximum(x: Tensor, y: Operand) -> Tensor:
     )
 
 
+def minimum(x: Tensor, y: Operand) -> Tensor:
+    """The smaller of the two. In a tie the gradient goes to x."""
+    check_tensors("minimum", x)
+    return -maximum(-x, -as_tensor(y, like=x))
+
+
+def clip(x: Tensor, low: Operand | None = None, high: Operand | None = None) -> Tensor:
+    """x, kept from `low` to `high`. An element that was clipped gets no gradient."""
+    check_tensors("clip", x)
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
+
+
 def where(condition: ArrayLike, x: Tensor, y: Operand) -> Tensor:
     """x where the condition holds, and y elsewhere."""
     check_tensors("where", x)
-    mask = to_backend(condition, bool).copy()
+    mask = beside(x.data, condition, bool).copy()
     return broadcast_op(
         f"where, with a condition {mask.shape}",
         x,

@@ -33,7 +33,7 @@ def cross_entropy(logits: Tensor, labels: ArrayLike, smoothing: float = 0.0) -> 
     if not 0 <= smoothing <= 1:
         raise MinicapsError(f"cross_entropy: smoothing must be from 0 to 1, got {smoothing}")
     target = _target("cross_entropy", logits, labels) * (1 - smoothing) + smoothing / logits.shape[1]
-    loss, slope = backend().cross_entropy(logits.data, target.astype(logits.dtype))
+    loss, slope = backend(logits.data).cross_entropy(logits.data, target.astype(logits.dtype))
     return record(loss, [logits], lambda grad: [grad * slope])
 
 
@@ -42,5 +42,7 @@ def margin_loss(
 ) -> Tensor:
     """Σ_j T_j · max(0, upper − |v_j|)² + λ · (1 − T_j) · max(0, |v_j| − lower)², on class capsules' lengths."""
     present = _target("margin_loss", lengths, labels)
-    loss, slope = backend().margin_loss(lengths.data, present, *map(float, (upper, lower, absent_weight)))
+    loss, slope = backend(lengths.data).margin_loss(
+        lengths.data, present, *map(float, (upper, lower, absent_weight))
+    )
     return record(loss, [lengths], lambda grad: [grad * slope])

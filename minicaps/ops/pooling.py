@@ -26,6 +26,6 @@ def max_pool(x: Tensor, size: int | None = None, *, ranges: ArrayLike | None = N
         pooled = max_pool(x.reshape(batch * length, features), ranges=ranges)
         return pooled.reshape(batch, len(windows), features)
 
-    kernels, rows, spans = backend(), len(x), check_ranges("max_pool", ranges, len(x))
+    kernels, rows, spans = backend(x.data), len(x), check_ranges("max_pool", ranges, len(x))
     top, winners = kernels.max_pool(x.data, spans)
     return record(top, [x], lambda grad: [kernels.max_pool_backward(winners, spans, rows, grad)])

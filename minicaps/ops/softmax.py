@@ -1,9 +1,11 @@
 """Softmax and its logarithm."""
 
+import numpy as np
+
 from minicaps.errors import MinicapsError
 from minicaps.kernels.reference import softmax as kernel
-from minicaps.ops.checks import check_tensors
-from minicaps.tensor import Tensor, record
+from minicaps.ops.elementwise import exp, log
+from minicaps.tensor import Tensor, check_tensors, record
 
 
 def _check_axis(op: str, x: Tensor, axis: int) -> None:
@@ -23,3 +25,12 @@ def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     _check_axis("log_softmax", x, axis)
     y = kernel.log_softmax(x.data, axis)
     return record(y, [x], lambda grad: [kernel.log_softmax_backward(y, grad, axis)])
+
+
+def logsumexp(x: Tensor, axis: int = -1, keepdims: bool = False) -> Tensor:
+    """log Σ e^x, with no overflow."""
+    _check_axis("logsumexp", x, axis)
+    top = x.data.max(axis, keepdims=True)
+    top = np.where(np.isfinite(top), top, 0)  # a constant: the shift cancels
+    kept = log(exp(x - top).sum(axis, keepdims=True)) + top
+    return kept if keepdims else kept.sum(axis)

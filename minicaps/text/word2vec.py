@@ -10,9 +10,8 @@ from functools import partial
 import numpy as np
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, backend
+from minicaps.kernels import Array, backend, backend_name, use_backend
 from minicaps.kernels.runtime import memory
-from minicaps.kernels.runtime.devices import on_cpu
 from minicaps.kernels.runtime.threads import run, thread_count
 from minicaps.nn import Batch
 from minicaps.ops.checks import check_count, check_indices
@@ -61,8 +60,10 @@ def train_word2vec(
         return np.array(inputs)
     counts = np.bincount(check_indices("word2vec", "texts", np.concatenate(texts), words), minlength=words)
     chances, noise = keeping_chances(counts, subsample), noise_table(counts)
-    with on_cpu():  # each window's step needs the one before
-        steps, threads = backend().word2vec_steps, min(threads, thread_count())
+    with use_backend(
+        "numpy" if backend_name() == "numpy" else "numba"
+    ):  # no GPU: each step needs the one before
+        steps, threads = backend(inputs).word2vec_steps, min(threads, thread_count())
 
     def learn(corpus: Batch, epoch: int, centres: Array) -> None:
         draws = np.random.default_rng([seed, epoch, centres[0], 1])

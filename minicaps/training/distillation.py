@@ -1,7 +1,8 @@
-"""Distillation: a network learns from a teacher's opinion of made-up texts, and not from labels alone.
+"""Distillation: a network learns from a teacher's soft targets for made-up texts, and not from labels alone.
 
-A label says nothing more once it is learned by heart, but an opinion is new for every made-up text. Each is
-only one row of numbers, so many short texts tell more about the words than a few long ones, at the same cost.
+A soft target is a share for each class. A label says nothing more once it is memorised, but a soft target is new
+for every made-up text. Each is only one row of numbers, so many short texts tell more about the words than a few
+long ones, at the same cost.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,11 @@ SHORTEST = 0.03  # an excerpt has from this share of its text to all of it, even
 
 
 def distilled(
-    batch: Batch, labels: Array, share: float, opinion: Callable[[Batch], Array], rng: np.random.Generator
+    batch: Batch,
+    labels: Array,
+    share: float,
+    soft_targets: Callable[[Batch], Array],
+    rng: np.random.Generator,
 ) -> tuple[Batch, Array]:
     """The batch with `share` of its texts made up, and the shares of the classes [B, J] to learn for each.
 
@@ -26,7 +31,7 @@ def distilled(
     for n, other in zip(np.flatnonzero(~whole), rng.permutation(len(texts)), strict=False):
         texts[n] = _spliced(excerpts[n], excerpts[other], rng.random())
     batch = Batch.of(texts)
-    target = opinion(batch)
+    target = soft_targets(batch)
     target[whole] = (target[whole] + (labels[whole, None] == np.arange(target.shape[1]))) / 2
     return batch, target
 

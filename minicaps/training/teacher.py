@@ -41,7 +41,7 @@ class Teacher:
             svm = LinearSVC(tol=1e-2, random_state=0).fit(self._features(counts), labels)
         self.weights, self.bias = np.ascontiguousarray(svm.coef_.T), svm.intercept_
 
-    def opinion(self, texts: Batch) -> Array:
+    def soft_targets(self, texts: Batch) -> Array:
         """[B, classes]: shares of the classes. A text on the SVM's margin gets odds of over 7 to 1."""
         margins = self._features(self._counts(texts)) @ self.weights + self.bias
         scores = np.full((len(texts), self.classes), -np.inf)

@@ -14,11 +14,10 @@ from tqdm import tqdm
 from minicaps import nn, ops
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
-from minicaps.kernels.runtime.devices import to_backend, using_gpu
+from minicaps.kernels.runtime.devices import beside, peek
 from minicaps.models import Model
 from minicaps.models.base import no_dropout
 from minicaps.recipes import Recipe
-from minicaps.training.adversarial import with_adversary
 from minicaps.training.distillation import distilled
 
 CALIBRATION_TEXTS = 256
@@ -69,8 +68,7 @@ class Trainer:
         self.dropout = (
             partial(ops.dropout, rate=recipe.dropout, rng=self.rng) if recipe.dropout else no_dropout
         )
-        self.adversarial = recipe.adversarial
-        self.opinion: Callable[[nn.Batch], Array] | None = None  # the teacher's
+        self.soft_targets: Callable[[nn.Batch], Array] | None = None  # the teacher's
         self.history: list[Epoch] = []
         self.best: Epoch | None = None
 
@@ -87,7 +85,9 @@ class Trainer:
         if self.recipe.distilled:
             from minicaps.training.teacher import Teacher  # scikit-learn is slow to load
 
-            self.opinion = Teacher(nn.Batch.of(training.texts), training.labels, self.model.classes).opinion
+            self.soft_targets = Teacher(
+                nn.Batch.of(training.texts), training.labels, self.model.classes
+            ).soft_targets
 
         best_weights, best_accuracy = None, 0.0
         try:
@@ -118,16 +118,16 @@ class Trainer:
         for now, rows in zip(
             progress, np.array_split(self.rng.permutation(count), len(progress)), strict=True
         ):
-            self.optimiser.rate, self.adversarial = self.rate_at(now), self.adversarial_at(now)
+            self.optimiser.rate = self.rate_at(now)
             batch, labels = training.batch(rows)
             batch = self.drop_words(batch)
-            if self.opinion:
-                batch, labels = distilled(batch, labels, self.recipe.distilled, self.opinion, self.rng)
+            if self.soft_targets:
+                batch, labels = distilled(batch, labels, self.recipe.distilled, self.soft_targets, self.rng)
             results.append((*self.step(batch, labels), len(rows)))
             tick()
         loss_sum, right_sum = 0.0, 0
         for step, (loss, right, size) in enumerate(results, self.optimiser.steps - len(results) + 1):
-            self._check_loss(step, loss)  # on a GPU, the epoch's first wait
+            self._check_loss(step, float(loss))  # on a GPU, the epoch's first wait
             loss_sum, right_sum = loss_sum + float(loss) * size, right_sum + int(right)
         seconds = time.perf_counter() - started
         if not all(np.isfinite(weight.data).all() for weight in self.optimiser.parameters):
@@ -144,31 +144,28 @@ class Trainer:
         """
         self.optimiser.zero_grad()
         loss, right = self.backward(batch, labels)
-        if not using_gpu():
-            self._check_loss(self.optimiser.steps + 1, loss)
+        self._check_loss(self.optimiser.steps + 1, peek(loss))
         self.optimiser.step()
         return loss, right
 
     def backward(self, batch: nn.Batch, labels: Array) -> tuple[float, int]:
         """Add the gradient of the batch's mean loss to the parameters, a piece at a time."""
-        total, right = 0.0, 0
+        total: Any = 0.0
+        right: Any = 0
         for texts, piece in batch.pieces(self.model.tokens_per_pass):
-            one_pass = partial(self._pass, piece, labels[texts], len(piece) / len(batch))
-            if self.adversarial:
-                vectors = self.model.embedding.table.data[piece.ids]
-                loss, hits = with_adversary(one_pass, vectors, piece, self.adversarial)
-            else:
-                loss, hits = one_pass()
-            total, right = total + loss, right + hits
+            scores = self.model(piece, self.dropout)
+            loss = self.model.loss(scores, labels[texts], self.recipe.label_smoothing) * (
+                len(piece) / len(batch)
+            )
+            if self.optimiser.steps == 0:
+                self.model.check_holds_weights_of(loss)
+            loss.backward()
+            wanted = labels[texts] if labels.ndim == 1 else labels[texts].argmax(axis=1)
+            total, right = (
+                total + loss.data,
+                right + (scores.data.argmax(axis=1) == beside(scores.data, wanted)).sum(),
+            )
         return total, right
-
-    def _pass(self, batch: nn.Batch, labels: Array, share: float) -> tuple[Any, Any]:
-        scores = self.model(batch, self.dropout)
-        loss = self.model.loss(scores, labels, self.recipe.label_smoothing) * share
-        loss.backward()
-        wanted = labels if labels.ndim == 1 else labels.argmax(axis=1)
-        right = (scores.data.argmax(axis=1) == to_backend(wanted)).sum()
-        return (loss.data, right) if using_gpu() else (loss.item(), int(right))
 
     def drop_words(self, batch: nn.Batch) -> nn.Batch:
         """Leave words out, so that no text is learned by its rarest word. A short text has fewer to spare."""
@@ -188,10 +185,6 @@ class Trainer:
             return peak
         return peak * (progress / warm_up if progress < warm_up else (1 - progress) / (1 - warm_up))
 
-    def adversarial_at(self, progress: float) -> float:
-        """None for the first fifth, and all from half way. Met too soon, it teaches a model to say nothing."""
-        return self.recipe.adversarial * min(max((progress - 0.2) / 0.3, 0.0), 1.0)
-
     def accuracy(self, examples: Examples) -> float | None:
         if not len(examples.labels):
             return None
@@ -199,8 +192,8 @@ class Trainer:
             np.mean(self.model.scores(nn.Batch.of(examples.texts)).argmax(axis=1) == examples.labels)
         )
 
-    def _check_loss(self, step: int, loss: float) -> None:
-        if not math.isfinite(loss := float(loss)):
+    def _check_loss(self, step: int, loss: float | None) -> None:
+        if loss is not None and not math.isfinite(loss):
             self._stop(step, f"the loss is {loss}")
 
     def _stop(self, step: int, cause: str) -> NoReturn:

@@ -14,7 +14,7 @@ from minicaps.visual import style
 
 
 def draw_curves(history: Sequence[Epoch], path: PathLike) -> None:
-    with rc_context(style.settings()):
+    with rc_context(style.settings(users_text=True)):
         figure = Figure(figsize=(9, 3.6))
         loss, accuracy = figure.subplots(1, 2)
         numbers = [epoch.number for epoch in history]
@@ -36,7 +36,7 @@ def draw_confusion(result: Evaluation, path: PathLike) -> None:
     counts, size = result.confusion, len(result.classes)
     assert counts is not None, "needs one label a text"
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    with rc_context(style.settings()):
+    with rc_context(style.settings(users_text=True)):
         side = min(3.8 + 0.38 * size, 18)
         figure = Figure(figsize=(side + 1, side))
         axes = figure.subplots()
@@ -66,7 +66,7 @@ def draw_accuracies(
     percents: Mapping[str, Sequence[float]], path: PathLike, title: str, marks: Mapping[str, float]
 ) -> None:
     """A row a contender: a dot for each seed, their mean and deviation, and a cross for the paper's figure."""
-    with rc_context(style.settings()):
+    with rc_context(style.settings(users_text=True)):
         figure = Figure(figsize=(8.5, 1.7 + 0.38 * len(percents)))
         axes = figure.subplots()
         for row, (name, values) in enumerate(percents.items()):

@@ -1,20 +1,19 @@
 """Listen in on the routing of one text to its class capsules.
 
 Routing is not written again here. The layer's own router runs, with a squash that notes each call. Each call
-is one iteration, and the autograd graph behind its argument s holds the couplings that made s.
+is one iteration, and its couplings are those of the weighted sum before it.
 """
 
 from __future__ import annotations
 
-import copy
-from contextvars import Context
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from minicaps import nn
+from minicaps import nn, ops
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, use_backend
+from minicaps.kernels import use_backend
+from minicaps.language import translate as _
 from minicaps.models.catalogue import describe
 from minicaps.tensor import Tensor, no_grad
 from minicaps.visual.explanation import Explanation, Trace
@@ -23,11 +22,7 @@ if TYPE_CHECKING:
     from minicaps.classifier.estimator import TextClassifier
 
 MAX_VOTES = 2**26  # numbers; 512 tokens and 100 classes make a fifth of this
-DENSE_HEAD = "A dense layer reads these capsules, so a longer one need not mean a likelier class."
-UNTRACEABLE = (
-    "cannot trace this router: it must take `squash`, call it once an iteration on couplings times votes, "
-    "and return the last result"
-)
+UNTRACEABLE = "cannot trace this router: it must make its parents from `votes.weighted_sum(couplings)`"
 
 
 def explain(model: TextClassifier, text: str) -> Explanation:
@@ -45,94 +40,71 @@ def explain(model: TextClassifier, text: str) -> Explanation:
         )
     ids = model.vocabulary_.encode(tokens)
     batch = nn.Batch.of([ids])
-    children: dict[nn.CapsuleLayer, Tensor] = {}
     with use_backend("numpy"), no_grad():  # for one text, quicker than loading the compiled kernels
-        with nn.watching(lambda layer, x, _: children.update({layer: x})):
-            (probabilities,) = model.predict_proba([text])
+        (probabilities,) = model.probabilities_of(batch)
         if not np.isfinite(probabilities).all():
             raise MinicapsError("the model's output for this text is not finite")
-        towers = [trace_layer(layer, children[layer], batch) for layer in layers]
+        inputs = model.network_.to("numpy").layer_inputs(batch)
+        towers = [trace_layer(layer, x, batch) for layer, x in inputs if isinstance(layer, nn.ClassCapsules)]
     if len({len(tower.outputs) for tower in towers}) > 1:
         raise MinicapsError("cannot show this router: its towers ran different numbers of iterations")
     cut = {"start": "end", "end": "start"}[model.tokenizer_.keep] if was_cut else None
     notes = _notes(model, towers)
     if cut:
-        notes.insert(0, f"The text's {cut} was cut off: the model reads {len(tokens):,} tokens.")
+        start = _("The text's start was cut off: the model reads {count} tokens.")
+        end = _("The text's end was cut off: the model reads {count} tokens.")
+        notes.insert(0, (start if cut == "start" else end).format(count=f"{len(tokens):,}"))
     labels = [str(label) for label in model.classes_.tolist()]
-    warning = DENSE_HEAD if isinstance(getattr(model.network_, "output", None), nn.Dense) else ""
-    return Explanation(model.model, tokens, ids > 0, cut, labels, probabilities, towers, warning, notes)
+    dense_head = isinstance(getattr(model.network_, "output", None), nn.Dense)
+    warning = (
+        _("A dense layer reads these capsules, so a longer one need not mean a likelier class.")
+        if dense_head
+        else ""
+    )
+    return Explanation(model.model_, tokens, ids > 0, cut, labels, probabilities, towers, warning, notes)
 
 
 def _class_layers(model: TextClassifier) -> list[nn.ClassCapsules]:
     if not hasattr(model, "network_"):
         raise MinicapsError("explain needs a trained TextClassifier: call fit, or minicaps.load, first")
-    layers = [layer for _, layer in model.network_.members() if isinstance(layer, nn.ClassCapsules)]
+    layers = [layer for name, layer in model.network_.members() if isinstance(layer, nn.ClassCapsules)]
     if not layers:
-        raise MinicapsError(f"{model.model} has no routing to show: train capsnet, zhao or improved")
+        raise MinicapsError(f"{model.model_} has no routing to show: train capsnet, zhao or improved")
     return layers
 
 
 def _notes(model: TextClassifier, towers: list[Trace]) -> list[str]:
     """What a reader must know to read this model's numbers rightly."""
     options, capsules = describe(model.network_), sum(tower.votes.shape[1] for tower in towers)
-    notes = ["A word's capsules also see its neighbours, through the convolutions."]
+    notes = [_("A word's capsules also see its neighbours, through the convolutions.")]
     if capsules > 1:
-        notes.append(f"A word has {capsules} capsules: its couplings are their mean, and its vote their sum.")
+        note = _("A word has {count} capsules: its couplings are their mean, and its vote their sum.")
+        notes.append(note.format(count=capsules))
     if len(towers) > 1:
-        notes.append(f"The class capsules are the mean of {len(towers)} towers, each routed by itself.")
-    for name in "router", "squash":
+        note = _("The class capsules are the mean of {count} towers, each routed by itself.")
+        notes.append(note.format(count=len(towers)))
+    for name, note in ("router", _("The router is {name}.")), ("squash", _("The squash is {name}.")):
         if options[name] is not None:
-            notes.append(f"The {name} is {options[name] if isinstance(options[name], str) else 'your own'}.")
+            notes.append(note.format(name=options[name] if isinstance(options[name], str) else _("your own")))
     if not all(np.allclose(tower.couplings.sum(axis=-1), 1, atol=1e-4) for tower in towers):
-        notes.append("Its couplings do not sum to 1; the entropy is that of their proportions.")
-    elif all(tower.entropy()[-1].mean() > 0.99 * np.log(len(model.classes_)) for tower in towers):
-        notes.append("The couplings stay near uniform here: the votes decide, and routing changes little.")
+        notes.append(_("Its couplings do not sum to 1; the entropy is that of their proportions."))
     return notes
 
 
 def trace_layer(layer: nn.ClassCapsules, x: Tensor, batch: nn.Batch) -> Trace:
-    """The trace for one text's children x [T, C, D]. Its last outputs are checked against the layer's own."""
-    calls = Context().run(_squash_calls, layer, x, batch)  # a fresh context, outside the caller's no_grad
-    expected = layer.forward(x, batch).data
-    if not calls or any(s.shape != expected.shape for s, _ in calls):
-        raise MinicapsError(UNTRACEABLE)
-    if not _close(calls[-1][1].data, expected):
-        raise MinicapsError(UNTRACEABLE)
-    votes = layer.votes(x, batch).data[0]
-    couplings = np.stack([_couplings_behind(s, votes) for s, _ in calls])
-    return Trace(
-        votes.reshape(*x.shape[:2], *votes.shape[1:]),
-        couplings.reshape(len(calls), *x.shape[:2], -1),
-        np.concatenate([v.data for _, v in calls]),
-    )
+    """The trace for one text's children x [T, C, D]. Its last outputs are what the router returned."""
+    (children,) = layer.groups(x, batch)
+    votes = ops.votes_of(children, layer.weight)
+    couplings, outputs = [], []
 
+    def note(v: Tensor) -> Tensor:
+        if votes.couplings is None or v.shape != (1, *votes.shape[2:]):
+            raise MinicapsError(UNTRACEABLE)
+        couplings.append(np.broadcast_to(votes.couplings, votes.shape[:3]).reshape(*x.shape[:2], -1))
+        outputs.append(v.data[0])
+        return v
 
-def _squash_calls(layer: nn.ClassCapsules, x: Tensor, batch: nn.Batch) -> list[tuple[Tensor, Tensor]]:
-    calls: list[tuple[Tensor, Tensor]] = []
-
-    def noting(s: Tensor) -> Tensor:
-        calls.append((s, layer.squash(s)))
-        return calls[-1][1]
-
-    twin = copy.copy(layer)  # the same weights and router; the model itself is left as it is
-    twin.squash = copy.copy(layer.squash)
-    twin.squash.own = noting
-    with use_backend("numpy"):
-        twin.forward(x, batch)
-    return calls
-
-
-def _couplings_behind(s: Tensor, votes: Array) -> Array:
-    """[I, J]: the latest tensor in the graph of s for which s = Σ_i c_ij û_ij really holds."""
-    shape = votes.shape[:2]
-    for node in reversed(s.graph()):
-        if node.shape in ((1, *shape), (1, *shape, 1)):
-            c = node.data.reshape(shape)
-            if (c >= 0).all() and _close(np.einsum("ij,ijo->jo", c, votes), s.data[0]):
-                return c
-    raise MinicapsError(UNTRACEABLE)
-
-
-def _close(found: Array, expected: Array) -> bool:
-    """Equal but for float32's rounding, over thousands of children."""
-    return bool(np.abs(found - expected).max() <= 1e-3 * np.abs(expected).max())
+    parents = layer.route(votes, children, squash=lambda s: note(layer.squash(s)))
+    del couplings[-1:], outputs[-1:]
+    note(parents)
+    return Trace(votes.data.reshape(*x.shape[:2], *votes.shape[2:]), np.stack(couplings), np.stack(outputs))

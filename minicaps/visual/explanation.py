@@ -13,6 +13,7 @@ from minicaps.data.writing import PathLike, write_atomically
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.language import translate as _
+from minicaps.nn.routers import entropy
 from minicaps.visual.explanation_text import as_text, what_routing_did
 from minicaps.visual.viewer import viewer_page
 
@@ -36,9 +37,7 @@ class Trace:
 
     def entropy(self) -> Array:
         """[R, T]: how undecided each token's capsules are, from 0 (one class) to ln J (all alike)."""
-        total = self.couplings.sum(axis=-1, keepdims=True)  # below 1 under a leaky or a weighted router
-        shares = np.where(total > 0, self.couplings / np.where(total > 0, total, 1), 1 / self.votes.shape[2])
-        return np.asarray(-(shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1).mean(axis=-1))
+        return np.asarray(entropy(self.couplings).mean(axis=-1))
 
 
 def _in_units_of(s: Array, x: Array) -> Array:

@@ -62,12 +62,12 @@ def drawable(labels: Sequence[str], stand_in: str = "class", longest: int = 24) 
     return [line if len(line) <= longest else f"{line[: longest - 1]}…" for line in lines]
 
 
-def settings() -> dict[Any, Any]:
+def settings(users_text: bool = False) -> dict[Any, Any]:
     """For `matplotlib.rc_context`, or `matplotlib.rcParams.update` in a script."""
     return {
         "font.family": fonts(),
         "font.size": 11,
-        "text.parse_math": False,  # a $ in a label is a dollar sign
+        "text.parse_math": not users_text,  # a user's $ is a dollar sign; a log axis needs it to start a formula
         "text.usetex": False,
         "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,

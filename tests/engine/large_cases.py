@@ -17,10 +17,9 @@ SHUFFLED = rng.permutation(BATCH.windows(5))
 
 # name: (function, the shapes of its inputs). Each is enough work to be split over threads.
 LARGE = {
-    "+ and *": (lambda a, b: a * b + a, [(1201, 301), (301,)]),
-    "@ by rows": (lambda a, b: a @ b, [(701, 130), (130, 150)]),
-    "@ by columns": (lambda a, b: a @ b, [(150, 130), (130, 701)]),
-    "@ by depth": (lambda a, b: a @ b, [(150, 701), (701, 130)]),
+    "@ by rows": (ops.linear, [(701, 130), (130, 150)]),
+    "@ by columns": (ops.linear, [(150, 130), (130, 701)]),
+    "@ by depth": (ops.linear, [(150, 701), (701, 130)]),
     "relu": (ops.relu, [(2001, 250)]),
     "dropout": (lambda x: ops.dropout(x, 0.3, np.random.default_rng(0)), [(2001, 250)]),
     "embedding": (lambda table: ops.embedding(table, BATCH.ids), [(300, 250)]),

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from minicaps import Tensor, models, nn
-from minicaps.kernels.runtime.devices import to_backend, to_host
+from minicaps.kernels import backend_name
+from minicaps.kernels.runtime.devices import move, to_host
 
 rngs = st.integers(0, 2**16).map(np.random.default_rng)
 small = st.integers(1, 4)
@@ -16,6 +17,15 @@ iteration_counts = st.sampled_from([3, 1, 2, 4])
 squash_constants = st.sampled_from([0.5, 1.0, 0.1, 3.0])
 paddings = st.sampled_from(["valid", "same"])
 text_lengths = st.lists(st.integers(0, 6), min_size=1, max_size=4)
+
+
+def to_backend(array):
+    return move(array, backend_name())
+
+
+def tensor(values, requires_grad=False, kind=Tensor):
+    """A tensor that lives where the backend in use runs."""
+    return kind(to_backend(Tensor(values).data), requires_grad)
 
 
 def offsets_of(lengths):
@@ -40,7 +50,7 @@ def apart(rng, *shape):
 
 def forward_and_backward(function, *arrays):
     """The output, and then each input's gradient under a fixed random upstream gradient."""
-    leaves = [Tensor(array, requires_grad=True) for array in arrays]
+    leaves = [tensor(array, requires_grad=True) for array in arrays]
     output = function(*leaves)
     output.backward(np.random.default_rng(0).standard_normal(output.shape))
     return [to_host(array) for array in (output.data, *(leaf.grad for leaf in leaves))]
@@ -64,15 +74,17 @@ _SIZES = {
 
 def tiny_model(name, **options):
     """A float32 model, fresh from its constructor."""
-    return models.MODELS[name](WORDS, CLASSES, **{"embedding_size": 6, **_SIZES[name], **options})
+    return models.MODELS[name](WORDS, CLASSES, **{"embedding_size": 6, **_SIZES[name], **options}).to(
+        backend_name()
+    )
 
 
 def ready_model(name, **options):
     """In float64, calibrated, and with no bias at exactly 0, which would sit on a ReLU's kink."""
     model, rng = tiny_model(name, **options).astype(np.float64), np.random.default_rng(1)
     model.embedding.table.data *= 20
-    for path, tensor in model.parameters().items():
+    for path, weight in model.parameters().items():
         if path.endswith("bias"):
-            tensor.data += to_backend(rng.uniform(0.01, 0.1, tensor.shape))
+            weight.data += to_backend(rng.uniform(0.01, 0.1, weight.shape))
     nn.calibrate(model, BATCH)
     return model

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from comparing_arrays import assert_allclose, assert_array_equal
+from sample_inputs import tensor
 
-from minicaps import Tensor, ops, use_backend
+from minicaps import ops, use_backend
 
 OFFSETS, INDEX, RANGES = [0, 3, 3, 7], [4, 0, 0, 2, 1, 4, 3], [[1, 4], [0, 5], [2, 2]]
 
@@ -60,7 +61,7 @@ def test_any_layout_gives_the_same_result_and_is_left_unchanged(backend, name, d
     function, shapes = OPS[name]
     rng = np.random.default_rng(0)
     arrays = [rng.uniform(-0.5, 0.5, shape).astype(dtype) for shape in shapes]
-    references = [Tensor(array, requires_grad=True) for array in arrays]
+    references = [tensor(array, requires_grad=True) for array in arrays]
     with use_backend("numpy"):
         expected = function(*references)
         upstream = rng.standard_normal(expected.shape).astype(dtype)
@@ -69,7 +70,7 @@ def test_any_layout_gives_the_same_result_and_is_left_unchanged(backend, name, d
 
     for layout, lay_out in LAYOUTS.items():
         close = {"atol": 100 * np.finfo(dtype).eps, "strict": True, "err_msg": layout}
-        leaves = [Tensor(lay_out(array), requires_grad=True) for array in arrays]
+        leaves = [tensor(lay_out(array), requires_grad=True) for array in arrays]
         output, given = function(*leaves), lay_out(upstream)
         for _ in range(2):  # a backward pass must not use up what the forward pass saved
             output.backward(given)
@@ -82,7 +83,7 @@ def test_any_layout_gives_the_same_result_and_is_left_unchanged(backend, name, d
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.uint64])
 def test_indices_of_any_integer_type_and_layout(backend, dtype):
-    x, weight = Tensor(np.arange(10.0).reshape(5, 2)), Tensor(np.ones((100, 2, 3)))
+    x, weight = tensor(np.arange(10.0).reshape(5, 2)), tensor(np.ones((100, 2, 3)))
     offsets, index, ranges = (read_only(np.array(a, dtype).T).T for a in (OFFSETS, INDEX, RANGES))
     assert_array_equal(ops.max_pool(x, ranges=ranges).data, [[6, 7], [8, 9], [0, 0]])
     sums = ops.conv1d(x, weight, padding="same", offsets=offsets, index=index)  # each window holds its text

@@ -17,9 +17,10 @@ from sample_inputs import (
     shapes,
     small,
     squash_constants,
+    tensor,
 )
 
-from minicaps import Tensor, gradcheck, ops
+from minicaps import gradcheck, ops
 
 
 def votes_of(children, weight):
@@ -30,25 +31,25 @@ def votes_of(children, weight):
 @given(rng=rngs, shape=shapes, D=around_16)
 def test_length(backend, rng, shape, D):
     s = capsules(rng, *shape, D)
-    assert_allclose(ops.length(Tensor(s)).data, np.apply_along_axis(plain_loops.length, -1, s))
+    assert_allclose(ops.length(tensor(s)).data, np.apply_along_axis(plain_loops.length, -1, s))
     gradcheck(ops.length, s, directions=3)
 
 
 @given(rng=rngs, shape=shapes, D=around_16, k=squash_constants)
 def test_squash_and_its_learnable_constant(backend, rng, shape, D, k):
     s = capsules(rng, *shape, D)
-    assert_allclose(ops.squash(Tensor(s), k).data, np.apply_along_axis(plain_loops.squash, -1, s, k))
+    assert_allclose(ops.squash(tensor(s), k).data, np.apply_along_axis(plain_loops.squash, -1, s, k))
     gradcheck(ops.squash, s, k, directions=3)
 
 
 def test_squash_of_a_3_4_5_triangle(backend):
-    assert_allclose(ops.squash(Tensor([3.0, 4.0])).data, [25 / 26 * 0.6, 25 / 26 * 0.8])
+    assert_allclose(ops.squash(tensor([3.0, 4.0])).data, [25 / 26 * 0.6, 25 / 26 * 0.8])
 
 
 @given(rng=rngs, B=small, I=around_16, J=small, O=around_16, iterations=iteration_counts, k=squash_constants)
 def test_dynamic_routing(backend, rng, B, I, J, O, iterations, k):
     votes = capsules(rng, B, I, J, O)
-    parents = ops.dynamic_routing(Tensor(votes), iterations, k)
+    parents = ops.dynamic_routing(tensor(votes), iterations, k)
     assert_allclose(parents.data, [plain_loops.routing(example, iterations, k) for example in votes])
     gradcheck(lambda votes, k: ops.dynamic_routing(votes, iterations, k), votes, k, directions=3)
 
@@ -56,7 +57,7 @@ def test_dynamic_routing(backend, rng, B, I, J, O, iterations, k):
 @given(rng=rngs, B=small, I=around_64, J=small, D=around_16, O=around_16, iterations=iteration_counts)
 def test_route(backend, rng, B, I, J, D, O, iterations):
     children, weight = capsules(rng, B, I, D) * J / np.sqrt(I), capsules(rng, J, D, O)
-    parents = ops.route(Tensor(children), Tensor(weight), iterations, 0.5)
+    parents = ops.route(tensor(children), tensor(weight), iterations, 0.5)
     last = plain_loops.routing(votes_of(children[-1], weight), iterations, 0.5)
     assert_allclose(parents.data[-1], last)
     gradcheck(lambda u, w, k: ops.route(u, w, iterations, k), children, weight, 0.5, directions=3)
@@ -79,7 +80,7 @@ def test_route_over_any_ranges(backend, rng, rows, N, J, D, iterations, k):
 
     votes = votes_of(children, weight)
     expected = [plain_loops.routing(votes[start:end], iterations, k) for start, end in ranges]
-    assert_allclose(route(Tensor(children), Tensor(weight), k).data, expected)
+    assert_allclose(route(tensor(children), tensor(weight), k).data, expected)
     gradcheck(route, children, weight, k, directions=2)
 
 
@@ -107,7 +108,7 @@ def test_route_is_dynamic_routing_without_the_votes(backend, B, I, J, D, O):
 
 def test_agreeing_votes_win(backend):
     east, north, south = [1.0, 0.0], [0.0, 1.0], [0.0, -1.0]
-    votes = Tensor([[[east, north], [east, south], [east, north]]])  # all agree on parent 0
+    votes = tensor([[[east, north], [east, south], [east, north]]])  # all agree on parent 0
     lengths = np.array([ops.length(ops.dynamic_routing(votes, n)).data[0].tolist() for n in (1, 2, 3)])
     assert (np.diff(lengths[:, 0]) > 0).all()
     assert (np.diff(lengths[:, 1]) < 0).all()
@@ -115,6 +116,6 @@ def test_agreeing_votes_win(backend):
 
 @pytest.mark.parametrize("shape", [(), (1,), (1, 1)], ids=str)
 def test_a_learned_constant_keeps_its_shape_and_precision(backend, shape):
-    k = Tensor(np.full(shape, 0.5, np.float32), requires_grad=True)
-    ops.squash(Tensor(np.float32([1, 0])), k).sum().backward()
+    k = tensor(np.full(shape, 0.5, np.float32), requires_grad=True)
+    ops.squash(tensor(np.float32([1, 0])), k).sum().backward()
     assert_allclose(k.grad, np.full(shape, -1 / 1.5**2, np.float32), rtol=1e-6, strict=True)

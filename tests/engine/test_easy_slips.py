@@ -20,11 +20,12 @@ def test_a_learners_squash_with_a_weight_of_its_own_takes_one_step_at_a_time():
         def __call__(self, s):
             return ops.squash(s, self.k)
 
-    squash = LearnedSquash()  # every capsule layer holds this one object
-    model = tiny_model("improved", squash=squash)
+    model = tiny_model("improved", squash=LearnedSquash())
+    model.towers[0].window.squash = model.towers[0].primary.squash  # two layers hold one weight
     nn.calibrate(model, BATCH)
     Trainer(model, Recipe(learning_rate=0.01)).step(BATCH, LABELS)
-    assert abs(squash.k.item() - 0.5) == pytest.approx(0.01, rel=1e-3)  # Adam's first step is the rate
+    moved = [abs(k - 0.5) for name, k in model.weights().items() if name.endswith(".k")]
+    assert moved == pytest.approx([0.01] * 4, rel=1e-3)  # Adam's first step is the rate
 
 
 @pytest.mark.parametrize("name", ["capsnet", "zhao", "improved"])

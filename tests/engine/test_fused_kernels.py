@@ -8,7 +8,7 @@ from comparing_arrays import assert_allclose, assert_array_equal
 from hypothesis import given
 from hypothesis import strategies as st
 from large_cases import LARGE, assert_close, in_float64, inputs_and_reference
-from sample_inputs import any_ranges, capsules, forward_and_backward, offsets_of, rngs
+from sample_inputs import any_ranges, capsules, forward_and_backward, offsets_of, rngs, tensor
 
 from minicaps import Tensor, nn, ops, use_backend
 from minicaps.kernels.runtime import threads
@@ -33,7 +33,7 @@ def use_threads(monkeypatch):
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
 @pytest.mark.parametrize("name", LARGE)
 def test_large_inputs_on_any_number_of_threads(use_threads, name, count):
-    if name.startswith("@") and not threads.blas_libraries():
+    if name.startswith("@") and not threads.can_limit_blas():
         pytest.skip("this BLAS cannot be held to one thread, so products are left whole")
     arrays, reference = inputs_and_reference(name)
     parts_of_jobs = use_threads(count)
@@ -68,7 +68,7 @@ def test_the_gates_over_their_whole_range(backend):
     # One LSTM step from a zero state, with all four gates at x, gives sigmoid(x) · tanh(sigmoid(x) · tanh(x)).
     x = np.linspace(-100, 100, 4001, dtype=np.float32)
     weights = np.ones((1, 4), np.float32), np.zeros((1, 4), np.float32), np.zeros(4, np.float32)
-    h = ops.lstm(Tensor(x.reshape(-1, 1, 1)), *map(Tensor, weights)).data[:, 0]
+    h = ops.lstm(tensor(x.reshape(-1, 1, 1)), *map(tensor, weights)).data[:, 0]
     sigmoid = 1 / (1 + np.exp(-x.astype(np.float64)))
     assert_allclose(h, sigmoid * np.tanh(sigmoid * np.tanh(x)), rtol=0, atol=4e-7)
 

@@ -19,7 +19,9 @@ from sample_inputs import (
     capsules,
     forward_and_backward,
     ready_model,
+    tensor,
     tiny_model,
+    to_backend,
 )
 
 import minicaps
@@ -28,7 +30,7 @@ from minicaps.experiments.probes import coupling_entropies
 from minicaps.kernels import gpu as gpu_kernels
 from minicaps.kernels import reference
 from minicaps.kernels.gpu import launching, routing
-from minicaps.kernels.runtime.devices import is_on_gpu, to_backend
+from minicaps.kernels.runtime.devices import is_on_gpu
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe
 from minicaps.training.trainer import Examples, Trainer
@@ -60,10 +62,9 @@ def test_the_simulation_offers_nothing_that_cupy_lacks():
 
 
 def test_every_reference_kernel_has_a_twin():
-    # conv1d is always a product and a shifted sum there, and word2vec stays on the CPU.
-    assert set(reference.__all__) - set(gpu_kernels.__all__) == {
-        "conv1d",
-        "conv1d_backward",
+    # CuPy hands products to cuBLAS by itself, and word2vec stays on the CPU.
+    assert {name for name in vars(reference.Kernels) if name[0] != "_"} - set(vars(gpu_kernels.Kernels)) == {
+        "matmul",
         "word2vec_steps",
     }
 
@@ -147,37 +148,60 @@ def test_routing_to_a_thousand_classes(gpu):
 # Where arrays live
 
 
-def test_arrays_follow_the_backend_and_a_graph_may_span_two(gpu):
+def test_a_tensor_moves_only_when_asked_and_its_gradient_comes_back(gpu):
+    x = Tensor([[3.0, 4.0]], requires_grad=True)
     with use_backend("numpy"):
-        x = Tensor([[3.0, 4.0]], requires_grad=True)
-        doubled = x * 2
-    y = ops.squash(doubled) + x
-    assert is_on_gpu(y.data)
-    with use_backend("numpy"):
-        y.backward([[1.0, 0.0]])
-        assert [type(y.data), type(x.grad)] == [np.ndarray] * 2
-        _, expected = forward_and_backward(lambda x: (ops.squash(x * 2) + x)[0, 0], x.data)
-    assert is_on_gpu(x.grad)
+        y = ops.squash(x.to("cupy") * 2)  # the array's type picks the kernels
+        assert is_on_gpu(y.data)
+        y.to("numpy").backward([[1.0, 0.0]])
+        _, expected = forward_and_backward(lambda x: ops.squash(x * 2)[0, 0], x.data)
+    assert [type(x.data), type(x.grad)] == [np.ndarray] * 2
     assert_allclose(x.grad * np.random.default_rng(0).standard_normal(), expected)
 
 
-def test_a_pickled_model_holds_no_array_of_the_gpu(gpu):
+def test_a_tensor_in_the_wrong_place_is_refused(gpu):
+    x = Tensor([[3.0, 4.0]])
+    with pytest.raises(MinicapsError, match=r"on the CPU: move it with \.to"):
+        ops.squash(x)
+    with pytest.raises(MinicapsError, match=r"cannot mix numpy .* cupy"):
+        x + x.to("cupy")
+
+
+def test_a_module_moves_there_and_back(gpu):
     model = ready_model("capsnet")
-    Trainer(model, Recipe()).step(BATCH, LABELS)
-    assert b"cupy" not in pickle.dumps(model)
+    trainer = Trainer(model, Recipe())
+    trainer.step(BATCH, LABELS)
+    assert b"cupy" not in pickle.dumps(model.to("numpy"))
+    with use_backend("numpy"):
+        assert np.isfinite(trainer.step(BATCH, LABELS)[0])  # the optimiser's state follows
+
+
+def test_no_result_is_written_to_a_copy(gpu):
+    x = to_backend(np.ones((4, 2)))
+    for out in x[:, 0], np.ones(4):
+        with pytest.raises(TypeError, match="contiguous and on the GPU"):
+            launching.launch("keep_where_positive", 4, x, x, out)
+
+
+def test_routing_keeps_no_history_where_no_backward_pass_follows(gpu, monkeypatch):
+    runs, forward = [], routing._Routing.forward
+    monkeypatch.setattr(routing._Routing, "forward", lambda run: runs.append(run) or forward(run))
+    votes = tensor(capsules(np.random.default_rng(0), 2, 5, 3, 4), requires_grad=True)
+    with minicaps.no_grad():
+        without = ops.dynamic_routing(votes)
+    assert_array_equal(without.data, ops.dynamic_routing(votes).data)
+    assert [len(run.history) for run in runs] == [0, 2]
 
 
 def test_an_index_out_of_range_is_refused(gpu):
-    x = Tensor(np.ones((3, 2)))
+    x = tensor(np.ones((3, 2)))
     for index in [5], (slice(None), to_backend([0, 2])):
         with pytest.raises(IndexError):
             x[index]
 
 
 @only_simulated
-@pytest.mark.parametrize(
-    "recipe", [*RECIPES.values(), Recipe(adversarial=0.1)], ids=[*RECIPES, "adversarial"]
-)
+@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_training_step_fetches_nothing(gpu, name, recipe):
     trainer = Trainer(ready_model(name), recipe)
@@ -191,7 +215,7 @@ def test_a_training_step_fetches_nothing(gpu, name, recipe):
 @pytest.mark.parametrize("name", MODELS)
 def test_training_takes_the_cpus_steps(gpu, name):
     def train():
-        recipe = replace(RECIPES["default"], batch_size=3, epochs=2, min_steps=0, adversarial=0.1)
+        recipe = replace(RECIPES["default"], batch_size=3, epochs=2, min_steps=0)
         trainer = Trainer(tiny_model(name).astype(np.float64), recipe)
         history = trainer.fit(*[Examples(list(map(np.int64, TEXTS)), LABELS)] * 2)
         figures = [(epoch.loss, epoch.training_accuracy, epoch.validation_accuracy) for epoch in history]

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 from comparing_arrays import assert_allclose, assert_array_equal
-from sample_inputs import capsules, forward_and_backward
+from sample_inputs import capsules, forward_and_backward, tensor
 
-from minicaps import Tensor, ops
+from minicaps import ops
 
 pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 
 def slope(function, x):
-    x = Tensor(x, requires_grad=True)
+    x = tensor(x, requires_grad=True)
     function(x).sum().backward()
     return x.grad.tolist()
 
@@ -45,12 +45,12 @@ def test_ties():
 
 
 def test_pooling_negative_values_does_not_pick_the_padding():
-    pooled = ops.max_pool(Tensor([[-3.0], [-2.0], [-5.0]]), ranges=[[0, 2], [2, 3], [1, 1]])
+    pooled = ops.max_pool(tensor([[-3.0], [-2.0], [-5.0]]), ranges=[[0, 2], [2, 3], [1, 1]])
     assert pooled.data.tolist() == [[-2], [-5], [0]]
 
 
 def test_on_its_margins_the_margin_loss_is_0_and_flat():
-    assert ops.margin_loss(Tensor([[0.9, 0.1]]), [0]).item() == 0
+    assert ops.margin_loss(tensor([[0.9, 0.1]]), [0]).item() == 0
     assert slope(lambda lengths: ops.margin_loss(lengths, [0]), [[0.9, 0.1]]) == [[0, 0]]
 
 
@@ -83,7 +83,7 @@ LENGTHS = [1e-40, 1e-30, 1e-20, 1e-10, 1e10, 1e18]
 
 @pytest.mark.parametrize("n", [1e-15, 1e-8, 1e-4, 1, 1e4, 1e10, 1e18])
 def test_no_epsilon_bends_squash(n):
-    s = Tensor(np.float32([n, 0]), requires_grad=True)
+    s = tensor(np.float32([n, 0]), requires_grad=True)
     v = ops.squash(s, 0.5)
     v.backward([0, 1])  # sideways, the slope is |v| / |s|
     assert_allclose(v.data, [n**2 / (0.5 + n**2), 0], rtol=1e-6)
@@ -117,16 +117,16 @@ def test_a_long_text_of_huge_votes_stays_finite(parents):
 @pytest.mark.parametrize("size", [100, 1e4, 1e30])
 def test_large_logits(size):
     logits = np.float32([[size, 0, -size]])
-    assert_allclose(ops.softmax(Tensor(logits)).data, [[1, 0, 0]], atol=1e-30)
-    assert_allclose(ops.log_softmax(Tensor(logits)).data, [[0, -size, -2 * size]], rtol=1e-6)
-    assert ops.cross_entropy(Tensor(logits), [1]).item() == pytest.approx(size)
+    assert_allclose(ops.softmax(tensor(logits)).data, [[1, 0, 0]], atol=1e-30)
+    assert_allclose(ops.log_softmax(tensor(logits)).data, [[0, -size, -2 * size]], rtol=1e-6)
+    assert ops.cross_entropy(tensor(logits), [1]).item() == pytest.approx(size)
     assert_allclose(slope(lambda x: ops.cross_entropy(x, [1]), logits), [[1, -1, 0]], atol=1e-30)
     for op in ops.softmax, ops.log_softmax, ops.sigmoid, ops.tanh:
         assert_finite(forward_and_backward(op, logits))
 
 
 def test_sigmoid_keeps_its_small_values():
-    assert_allclose(ops.log(ops.sigmoid(Tensor(np.float32([-20, -60])))).data, [-20, -60], rtol=1e-6)
+    assert_allclose(ops.log(ops.sigmoid(tensor(np.float32([-20, -60])))).data, [-20, -60], rtol=1e-6)
 
 
 def test_a_saturated_lstm_stays_finite():
@@ -162,7 +162,7 @@ def test_no_examples_or_no_tokens(B, L):
 @pytest.mark.parametrize("place", [0, 1, 2])
 def test_no_op_swallows_a_nan(place):
     def ones(*shape):
-        return Tensor(np.ones(shape, np.float32))
+        return tensor(np.ones(shape, np.float32))
 
     x = ones(1, 3, 2)
     x.data[0, place, 0] = np.nan

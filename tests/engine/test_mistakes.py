@@ -8,9 +8,9 @@ import numpy as np
 import plain_loops
 import pytest
 from comparing_arrays import assert_allclose, assert_array_equal
-from sample_inputs import BATCH, capsules, forward_and_backward, tiny_model
+from sample_inputs import BATCH, capsules, forward_and_backward, tensor, tiny_model
 
-from minicaps import GradientError, Tensor, gradcheck, nn, ops, record
+from minicaps import GradientError, gradcheck, nn, ops, record
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -29,7 +29,7 @@ def routing(
     update=lambda b, agreement: b + agreement,
 ):
     """Right as it stands. Each mistake below replaces one piece."""
-    b = start(Tensor(np.zeros(votes.shape[:3])))
+    b = start(tensor(np.zeros(votes.shape[:3])))
     for _ in range(iterations):
         v = ops.squash(ops.einsum("nij,nijo->njo", couple(b), votes))
         b = update(b, ops.einsum("nijo,njo->nij", votes, v))
@@ -41,19 +41,19 @@ def routing(
 
 def check_against_the_equations(router, iterations=3):
     expected = [plain_loops.routing(example, iterations) for example in VOTES]
-    assert_allclose(router(Tensor(VOTES), iterations).data, expected)
+    assert_allclose(router(tensor(VOTES), iterations).data, expected)
 
 
 def check_one_iteration_is_uniform_coupling(router):
-    assert_allclose(router(Tensor(VOTES), 1).data, ops.squash(Tensor(VOTES.sum(axis=1) / 3)).data)
+    assert_allclose(router(tensor(VOTES), 1).data, ops.squash(tensor(VOTES.sum(axis=1) / 3)).data)
 
 
 def check_batch_mates_do_not_matter(router):
-    assert_allclose(router(Tensor(VOTES)).data[:1], router(Tensor(VOTES[:1])).data)
+    assert_allclose(router(tensor(VOTES)).data[:1], router(tensor(VOTES[:1])).data)
 
 
 def check_a_second_call_gives_the_same(router):
-    assert_allclose(router(Tensor(VOTES)).data, router(Tensor(VOTES)).data)
+    assert_allclose(router(tensor(VOTES)).data, router(tensor(VOTES)).data)
 
 
 def check_the_zero_vector(function):
@@ -62,17 +62,17 @@ def check_the_zero_vector(function):
 
 
 def check_squash(squash):
-    assert_allclose(squash(Tensor(VOTES)).data, np.apply_along_axis(plain_loops.squash, -1, VOTES))
+    assert_allclose(squash(tensor(VOTES)).data, np.apply_along_axis(plain_loops.squash, -1, VOTES))
 
 
 def check_margin_loss(loss):
     lengths = [0.7, 0.4, 0.05]
-    assert loss(Tensor([lengths]), [0]).item() == pytest.approx(plain_loops.margin_loss(lengths, 0))
+    assert loss(tensor([lengths]), [0]).item() == pytest.approx(plain_loops.margin_loss(lengths, 0))
 
 
 def check_padding_changes_nothing(route_first_two):
     """route_first_two(children [1, I, D], weight) is told that only the first two children are real."""
-    children, weight = Tensor(VOTES[:1, :, 0]), Tensor(VOTES[1, :3].transpose(0, 2, 1))
+    children, weight = tensor(VOTES[:1, :, 0]), tensor(VOTES[1, :3].transpose(0, 2, 1))
     assert_allclose(route_first_two(children, weight).data, route_first_two(children[:, :2], weight).data)
 
 
@@ -204,7 +204,7 @@ def test_9_padding_that_votes():
 
     def wrong(children, weight):  # all of a child's logits sink together, so its softmax stays as it was
         mask = np.where(np.arange(children.shape[1]) < 2, 0, -1e9)[:, None]
-        return routing(nn.routers.shared_votes(children, weight), start=lambda b: b + mask)
+        return routing(ops.votes_of(children, weight), start=lambda b: b + mask)
 
     check_padding_changes_nothing(right)
     with caught():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from comparing_arrays import assert_allclose, assert_array_equal
+from sample_inputs import tensor
 
 from minicaps import MinicapsError, Tensor, nn
 
@@ -37,7 +38,7 @@ RATES = np.linspace(0.1, 0.01, 30).tolist()
 def test_dense_weights(backend, kind, textbook, shape, size):
     rng = np.random.default_rng(0)
     start, gradients = rng.standard_normal(shape), size * rng.standard_normal((len(RATES), *shape))
-    weight = Tensor(start.copy(order="F"), requires_grad=True)
+    weight = tensor(start.copy(order="F"), requires_grad=True)
     optimiser = kind([weight])
     for gradient, optimiser.rate in zip(gradients, RATES, strict=True):
         optimiser.zero_grad()
@@ -49,7 +50,7 @@ def test_dense_weights(backend, kind, textbook, shape, size):
 @pytest.mark.parametrize(("kind", "textbook"), [(nn.Adam, adam_without_momentum), (nn.RMSprop, rmsprop)])
 def test_updating_only_the_touched_rows_equals_the_dense_update(backend, kind, textbook):
     rng = np.random.default_rng(0)
-    embedding = nn.Embedding(rng, 20, 17).astype(np.float64)
+    embedding = nn.Embedding(rng, 20, 17).astype(np.float64).to(backend)
     start, optimiser = embedding.weights()["table"], kind([embedding.table])
     gradients = np.zeros((len(RATES), 20, 17))
     for gradient, optimiser.rate in zip(gradients, RATES, strict=True):
@@ -66,7 +67,7 @@ def test_updating_only_the_touched_rows_equals_the_dense_update(backend, kind, t
 
 
 def test_a_table_may_also_be_used_whole(backend):
-    table = nn.Table(np.ones((3, 2)), requires_grad=True)
+    table = tensor(np.ones((3, 2)), True, nn.Table)
     (table.gather(np.array([1])).sum() + (table * table).sum()).backward()
     assert table.grad.tolist() == [[2, 2], [3, 3], [2, 2]]
     nn.Adam([table], rate=0.1).step()
@@ -74,7 +75,7 @@ def test_a_table_may_also_be_used_whole(backend):
 
 
 def test_a_weight_with_no_gradient_stays_put(backend):
-    weight = Tensor([1.0, 2.0], requires_grad=True)
+    weight = tensor([1.0, 2.0], requires_grad=True)
     nn.Adam([weight]).step()
     assert weight.data.tolist() == [1, 2]
 
@@ -82,14 +83,14 @@ def test_a_weight_with_no_gradient_stays_put(backend):
 @pytest.mark.parametrize("kind", [Tensor, nn.Table])
 @pytest.mark.parametrize("shape", [(3, 5), (3, 1)], ids=str)
 def test_a_gradient_of_the_wrong_shape_never_reaches_a_kernel(backend, kind, shape):
-    weight = kind(np.ones((3, 4)), requires_grad=True)
+    weight = tensor(np.ones((3, 4)), True, kind)
     with pytest.raises(MinicapsError, match=r"\(3, 4\)"):
         weight.grad = np.ones(shape)
         nn.Adam([weight]).step()
 
 
 def test_gradients_and_rows_of_other_types_are_converted_for_the_kernels(backend):
-    dense, table = (kind(np.ones((3, 2), np.float32), requires_grad=True) for kind in (Tensor, nn.Table))
+    dense, table = (tensor(np.ones((3, 2), np.float32), True, kind) for kind in (Tensor, nn.Table))
     optimiser = nn.Adam([dense, table], rate=0.1)
     dense.data, table.data = dense.data.astype(np.float64), table.data.astype(np.float64)
     dense.grad = np.ones((3, 2), np.float32)
@@ -99,3 +100,14 @@ def test_gradients_and_rows_of_other_types_are_converted_for_the_kernels(backend
     assert_allclose(table.data[:, 0], [0.9, 1, 0.9])
     with pytest.raises(MinicapsError, match=r"rows must lie in 0\.\.2"):
         table.gather(np.array([-1]))
+
+
+@pytest.mark.parametrize("kind", [Tensor, nn.Table])
+def test_sgd_with_momentum(backend, kind):
+    weight = tensor(np.ones((1, 1)), True, kind)
+    optimiser = nn.SGD([weight], rate=0.1, momentum=0.5)
+    for _ in range(2):
+        optimiser.zero_grad()
+        (weight**2).sum().backward()
+        optimiser.step()
+    assert weight.item() == pytest.approx(0.8 - 0.1 * (0.5 * 2 + 1.6))

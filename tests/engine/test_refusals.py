@@ -40,7 +40,7 @@ def test_the_kernels_really_are_out_of_reach():
         (ops.route, [(2, 5, 4), (3, 6, 7)]),
         (ops.route, [(5, 4), (3, 4, 7)]),
         (ops.route, [(2, 5, 4), (0, 4, 7)]),
-        (ops.route, [(2, 5, 4), (5, 3, 4, 7)]),
+        (ops.route, [(2, 5, 4), (6, 3, 4, 7)]),
         (ops.dynamic_routing, [(5, 3, 4)]),
         (ops.dynamic_routing, [(2, 5, 0, 4)]),
         (ops.dynamic_routing, [(2, 5, 3, 0)]),

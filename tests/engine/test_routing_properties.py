@@ -5,9 +5,9 @@ import pytest
 from comparing_arrays import assert_allclose
 from hypothesis import given
 from hypothesis import strategies as st
-from sample_inputs import around_16, capsules, iteration_counts, rngs, small
+from sample_inputs import around_16, capsules, iteration_counts, rngs, small, tensor
 
-from minicaps import Tensor, ops
+from minicaps import ops
 from minicaps.kernels.runtime.devices import to_host
 from minicaps.nn import routers
 
@@ -22,10 +22,10 @@ def routing(request, backend):
         # A child holds all its votes, end to end, and parent j's transform picks out its own.
         B, I, J, O = votes.shape
         pick = np.eye(J * O).reshape(J, O, J * O).transpose(0, 2, 1)
-        return ops.route(votes.reshape(B, I, J * O), Tensor(pick), iterations)
+        return ops.route(votes.reshape(B, I, J * O), tensor(pick), iterations)
 
     op = {"from votes": ops.dynamic_routing, "vote-free": vote_free, "ordinary ops": routers.dynamic}
-    return lambda votes, iterations=3: to_host(op[request.param](Tensor(votes), iterations).data)
+    return lambda votes, iterations=3: to_host(op[request.param](tensor(votes), iterations).data)
 
 
 @given(rng=rngs, J=small, iterations=iteration_counts)
@@ -62,7 +62,7 @@ def test_opposite_votes_give_opposite_parents(routing, votes):
 @given(votes=random_votes)
 def test_one_iteration_is_uniform_coupling(routing, votes):
     s = votes.sum(axis=1) / votes.shape[2]
-    assert_allclose(routing(votes, 1), ops.squash(Tensor(s)).data, atol=1e-12)
+    assert_allclose(routing(votes, 1), ops.squash(tensor(s)).data, atol=1e-12)
 
 
 @given(votes=random_votes)

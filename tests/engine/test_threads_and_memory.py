@@ -1,6 +1,7 @@
 """The machinery under the kernels: the backend switch, the thread pool, recycled memory and compilation."""
 
 import itertools
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,7 +27,7 @@ from minicaps.training.trainer import Trainer
 def test_a_backend_lasts_for_its_block():
     assert backend_name() == "numba"
     with pytest.raises(ZeroDivisionError), use_backend("numpy"):
-        assert backend() is reference
+        assert backend(np.ones(1)) is reference.Kernels
         raise ZeroDivisionError
     assert backend_name() == "numba"
 
@@ -43,16 +44,15 @@ def test_the_backward_pass_runs_where_its_forward_pass_ran():
 
 # Threads
 
-needs_blas = pytest.mark.skipif(not threads.blas_libraries(), reason="this BLAS cannot be limited")
+needs_blas = pytest.mark.skipif(not threads.can_limit_blas(), reason="this BLAS cannot be limited")
 
 
 def blas_threads():
-    return {blas.num_threads for blas in threads.blas_libraries()}
+    return {library.num_threads for library in threads._blas().lib_controllers}
 
 
 @pytest.fixture
 def users_limit():
-    threads.thread_count()  # before the limit, which it would otherwise remember
     with threadpool_limits(3, user_api="blas"):
         yield blas_threads()
 
@@ -76,6 +76,35 @@ def test_users_may_train_on_threads_of_their_own(users_limit):
     with ThreadPoolExecutor(len(MODELS)) as pool:
         assert list(pool.map(train, MODELS)) == list(map(train, MODELS))
     assert blas_threads() == users_limit
+
+
+@needs_blas
+def test_the_thread_count_follows_the_limit_of_the_moment():
+    for limit in 1, 3, 2:
+        with threadpool_limits(limit, user_api="blas"), threads.one_blas_thread():
+            assert threads.thread_count() == limit
+
+
+@needs_blas
+def test_products_on_a_users_threads_leave_blas_free_to_be_limited(users_limit):
+    x = Tensor(np.ones((200, 200), np.float32))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: ops.linear(x, x), range(60)))
+        assert blas_threads() == users_limit
+
+
+@pytest.mark.parametrize(("setting", "count"), [("3", 3), ("5,1", 5), ("", os.cpu_count())])
+def test_a_blas_that_cannot_be_asked_leaves_it_to_the_environment(monkeypatch, setting, count):
+    monkeypatch.setattr(threads, "can_limit_blas", lambda: False)
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert threads.thread_count() == count
+
+
+def test_a_task_does_its_own_large_work_and_never_waits_for_the_pool(users_limit):
+    def parts(_):
+        return len(threads.run_slices(lambda part: None, 100, 100 * threads.MIN_WORK))
+
+    assert threads.run(parts, range(2)) == [1, 1] != [parts(0)] * 2
 
 
 def test_an_error_on_a_worker_reaches_the_caller():

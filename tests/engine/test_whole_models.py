@@ -4,9 +4,9 @@ import numpy as np
 import plain_loops
 import pytest
 from comparing_arrays import assert_allclose, assert_array_equal, fetched
-from sample_inputs import BATCH, CLASSES, LABELS, TEXTS, ready_model, tiny_model
+from sample_inputs import BATCH, CLASSES, LABELS, TEXTS, ready_model, tensor, tiny_model
 
-from minicaps import MinicapsError, Tensor, gradcheck, nn, ops, use_backend
+from minicaps import MinicapsError, gradcheck, nn, ops, use_backend
 from minicaps.models import MODELS
 from minicaps.nn import routers
 from minicaps.recipes import Recipe
@@ -29,7 +29,7 @@ each_variant = pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
 
 def gradients(model, batch=BATCH, labels=LABELS):
     loss, _ = Trainer(model, Recipe(dropout=0)).backward(batch, labels)
-    return {"loss": loss} | {path: tensor.grad for path, tensor in model.parameters().items()}
+    return {"loss": loss} | {path: weight.grad for path, weight in model.parameters().items()}
 
 
 def assert_same(actual, expected, atol=1e-10):
@@ -48,9 +48,9 @@ def test_gradients_along_random_directions(backend, name, options):
     modules = {"": model, **dict(model.members())}
 
     def loss(*tensors):
-        for path, tensor in zip(parameters, tensors, strict=True):
+        for path, weight in zip(parameters, tensors, strict=True):
             owner, _, attribute = path.rpartition(".")
-            setattr(modules[owner], attribute, tensor)
+            setattr(modules[owner], attribute, weight)
         rng = np.random.default_rng(0)  # the same dropout every time
         return model.loss(model(BATCH, lambda x: ops.dropout(x, 0.2, rng)), LABELS, smoothing=0.1)
 
@@ -67,7 +67,7 @@ def test_every_weight_learns_and_float32_agrees_with_the_reference(backend, name
 
 def test_an_embeddings_gradient_by_rows_is_the_dense_gradient(backend):
     sparse, dense = ready_model("cnn"), ready_model("cnn")
-    dense.embedding.table = Tensor(dense.embedding.table.data, requires_grad=True)
+    dense.embedding.table = tensor(dense.embedding.table.data, requires_grad=True)
     assert_same(gradients(sparse), gradients(dense))
 
 
@@ -135,7 +135,7 @@ def test_zhao(backend, row, options):
     parents = np.mean([tower_by_hand(model, tower, TEXTS[row]) for tower in model.towers], axis=0)
     lengths = [plain_loops.length(v) for v in parents]
     assert_allclose(model(BATCH).data[row], lengths)
-    assert model.loss(Tensor([lengths]), [1], 0.2).item() == pytest.approx(
+    assert model.loss(tensor([lengths]), [1], 0.2).item() == pytest.approx(
         plain_loops.margin_loss(lengths, 1)
     )
 
@@ -185,13 +185,15 @@ def test_micro_batches_give_the_whole_batchs_gradient(backend, monkeypatch, name
 
 def test_votes_made_a_piece_at_a_time_give_the_same_gradient(backend, monkeypatch):
     whole = gradients(ready_model("zhao", router="length_weighted"))
-    monkeypatch.setattr(nn.routing_layers, "MAX_VOTES", 500)
+    monkeypatch.setattr(nn.routing_layers, "MAX_NUMBERS", 500)
     assert_same(gradients(ready_model("zhao", router="length_weighted")), whole)
 
 
 def test_only_a_model_that_makes_votes_needs_small_micro_batches():
-    fused, with_votes = (MODELS["zhao"](100, 2, router=router) for router in (None, "dynamic"))
-    assert with_votes.tokens_per_pass < 128 * 20 < 128 * 150 <= fused.tokens_per_pass
+    fused, vote_free, with_votes = (MODELS["zhao"](100, 2, router=x) for x in (None, "dynamic", my_router))
+    assert (
+        with_votes.tokens_per_pass < 128 * 20 < 128 * 100 < vote_free.tokens_per_pass < fused.tokens_per_pass
+    )
 
 
 def test_windows_stop_at_the_ends_of_their_text():
@@ -210,7 +212,7 @@ def my_squash(s):
 
 
 def my_router(votes):
-    b = Tensor(np.zeros((*votes.shape[:3], 1), votes.dtype))
+    b = votes.zero_logits()[..., None]
     for _ in range(3):
         v = my_squash((ops.softmax(b, axis=2) * votes).sum(axis=1))
         b = b + (votes * v[:, None]).sum(axis=-1, keepdims=True)
@@ -243,7 +245,7 @@ def test_other_maths_gives_other_scores(name, own):
 
 @pytest.mark.parametrize("router", [lambda votes: votes.sum(axis=2), lambda votes: votes.data.sum(axis=1)])
 def test_a_router_that_returns_the_wrong_thing_is_told_so(router):
-    with pytest.raises(MinicapsError, match=r"router.*must return a Tensor of shape \(5, 3, 4\)"):
+    with pytest.raises(MinicapsError, match=r"router.*must return a Tensor of shape \(1, 3, 4\)"):
         tiny_model("capsnet", router=router)(BATCH)
 
 

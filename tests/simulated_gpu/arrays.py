@@ -13,7 +13,7 @@ FUNCTIONS = {
 UFUNCS = {
     "absolute", "add", "divide", "equal", "exp", "greater", "greater_equal", "isfinite", "isnan", "less",
     "log", "logaddexp", "matmul", "maximum", "multiply", "negative", "not_equal", "power", "sign", "sqrt",
-    "square", "subtract", "tanh",
+    "less_equal", "square", "subtract", "tanh",
 }  # fmt: skip
 METHODS = {
     "all", "any", "argmax", "astype", "copy", "max", "mean", "min", "ravel", "reshape", "squeeze", "sum",

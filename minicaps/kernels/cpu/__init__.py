@@ -1,37 +1,38 @@
 """Fused Numba twins of the kernels in `reference/`, under the same signatures."""
 
+from minicaps.kernels import reference
 from minicaps.kernels.cpu.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.cpu.elementwise import dropout, keep_where_positive
-from minicaps.kernels.cpu.lstm import lstm_step, lstm_step_backward
+from minicaps.kernels.cpu.gather import scatter_add
+from minicaps.kernels.cpu.lstm import PACKED_LSTM
+from minicaps.kernels.cpu.matmul import matmul
 from minicaps.kernels.cpu.optimiser import adam_step, adam_step_rows
 from minicaps.kernels.cpu.pooling import max_pool, max_pool_backward
 from minicaps.kernels.cpu.route import route, route_backward
 from minicaps.kernels.cpu.routing import dynamic_routing, dynamic_routing_backward
-from minicaps.kernels.cpu.shifted_sum import shifted_sum, shifted_sum_backward
 from minicaps.kernels.cpu.squash import squash, squash_backward
 from minicaps.kernels.cpu.word2vec import word2vec_steps
-from minicaps.kernels.reference.losses import cross_entropy, margin_loss  # too small to be worth fusing
 
-__all__ = [
-    "adam_step",
-    "adam_step_rows",
-    "conv1d",
-    "conv1d_backward",
-    "cross_entropy",
-    "dropout",
-    "dynamic_routing",
-    "dynamic_routing_backward",
-    "keep_where_positive",
-    "lstm_step",
-    "lstm_step_backward",
-    "margin_loss",
-    "max_pool",
-    "max_pool_backward",
-    "route",
-    "route_backward",
-    "shifted_sum",
-    "shifted_sum_backward",
-    "squash",
-    "squash_backward",
-    "word2vec_steps",
-]
+
+class Kernels(reference.Kernels):
+    """The losses are too small to be worth fusing."""
+
+    matmul = staticmethod(matmul)
+    conv1d = staticmethod(conv1d)
+    conv1d_backward = staticmethod(conv1d_backward)
+    lstm = staticmethod(PACKED_LSTM.forward)
+    lstm_backward = staticmethod(PACKED_LSTM.backward)
+    max_pool = staticmethod(max_pool)
+    max_pool_backward = staticmethod(max_pool_backward)
+    squash = staticmethod(squash)
+    squash_backward = staticmethod(squash_backward)
+    dynamic_routing = staticmethod(dynamic_routing)
+    dynamic_routing_backward = staticmethod(dynamic_routing_backward)
+    route = staticmethod(route)
+    route_backward = staticmethod(route_backward)
+    keep_where_positive = staticmethod(keep_where_positive)
+    dropout = staticmethod(dropout)
+    scatter_add = staticmethod(scatter_add)
+    adam_step = staticmethod(adam_step)
+    adam_step_rows = staticmethod(adam_step_rows)
+    word2vec_steps = staticmethod(word2vec_steps)

@@ -1,10 +1,8 @@
 """How the kernels are compiled: once, announced, and cached on disk."""
 
-import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -12,6 +10,7 @@ import numpy as np
 from numba.core import event
 
 from minicaps.kernels import Array
+from minicaps.kernels.cpu.caching import Cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,10 +21,6 @@ _OPTIONS = {
     "_nrt": False,  # a kernel allocates nothing, so its slices need no reference counts
     "no_cfunc_wrapper": True,
 }
-
-# Numba's cache notices edits to a kernel's own file only. This notices edits to the helpers' files too.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_VERSION = hashlib.sha256(_SOURCES).hexdigest()[:8]
 
 
 def helper(function: Function) -> Function:
@@ -40,14 +35,13 @@ def inlined(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It checks no bounds: the ops have done that."""
-    function.__qualname__ += f"_{_VERSION}"  # the name of its cache file
     compiled = numba.njit(function, **_OPTIONS)
     with suppress(RuntimeError):  # no folder is writable: compile in each run instead
-        compiled.enable_caching()
+        compiled._cache = Cache(function)
     return cast(Function, compiled)
 
 
-def plain(array: Array) -> Array:
+def contiguous(array: Array) -> Array:
     """Contiguous and writable, copied only if need be. Any other layout would be compiled for anew."""
     return array if array.flags.carray else np.array(array, order="C")
 

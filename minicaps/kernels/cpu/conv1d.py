@@ -1,4 +1,7 @@
-"""conv1d, fused: a few windows at a time are laid out as rows, and multiplied while they are in the cache."""
+"""conv1d, fused: a few windows at a time are laid out as rows, and multiplied while they are in the cache.
+
+Wide convolutions, and those over an index of words, go to BLAS instead: see common/conv1d.py.
+"""
 
 import operator
 from functools import reduce
@@ -7,14 +10,19 @@ from typing import Any
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import helper, kernel, plain
+from minicaps.kernels.common.conv1d import MultiplyThenSum
+from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
+from minicaps.kernels.cpu.gather import gather_sum, scatter_add
 from minicaps.kernels.cpu.layout import transposed, whole_vectors
+from minicaps.kernels.cpu.matmul import matmul
 from minicaps.kernels.cpu.tiles import multiply, multiply_safe
 from minicaps.kernels.cpu.vectors import LANES, filled, load_safe, store, store_safe
 from minicaps.kernels.runtime import memory
 from minicaps.kernels.runtime.threads import MULTIPLY_ADDS_PER_ELEMENT, run_ranges, run_slices
 
 BLOCK = 48  # windows
+WIDE = 128  # from this many features, filters and windows on, the product is worth handing to BLAS
+_BY_BLAS = MultiplyThenSum(matmul, gather_sum, scatter_add)
 
 
 @helper
@@ -79,19 +87,30 @@ def _scratch(weight: Array) -> Array:
     return np.empty((BLOCK, whole_vectors(weight.shape[0] * weight.shape[1]) + LANES), weight.dtype)
 
 
-def conv1d(x: Array, weight: Array, bias: Array, windows: Array) -> Array:
+def conv1d(x: Array, weight: Array, bias: Array, windows: Array, index: Array | None) -> tuple[Array, Any]:
     _, features, filters = weight.shape
-    operands = plain(x).reshape(1, -1), features, plain(weight).reshape(-1, filters), plain(bias)[None]
+    if index is not None or (min(features, filters, len(windows)) >= WIDE and len(windows) >= 0.9 * len(x)):
+        return _BY_BLAS.forward(x, weight, bias, windows, index)
+    operands = (
+        contiguous(x).reshape(1, -1),
+        features,
+        contiguous(weight).reshape(-1, filters),
+        contiguous(bias)[None],
+    )
     y = memory.empty((len(windows), filters), x.dtype)
     work = len(windows) * (weight.size / MULTIPLY_ADDS_PER_ELEMENT + filters + LANES)
     run_slices(lambda part: _forward(*operands, windows[part], _scratch(weight), y[part]), len(windows), work)
-    return y
+    return y, windows
 
 
-def conv1d_backward(x: Array, weight: Array, windows: Array, grad: Array) -> tuple[Array, Array, Array]:
-    width, features, filters = weight.shape
-    operands = plain(x).reshape(1, -1), features, transposed(plain(weight).reshape(-1, filters))
-    grad, dx = plain(grad), memory.zeros((x.size,), x.dtype)
+def conv1d_backward(
+    x: Array, weight: Array, history: Any, grad: Array, needs_dx: bool
+) -> tuple[Array | None, Array, Array]:
+    if isinstance(history, tuple):
+        return _BY_BLAS.backward(x, weight, history, grad, needs_dx)
+    (width, features, filters), windows = weight.shape, history
+    operands = contiguous(x).reshape(1, -1), features, transposed(contiguous(weight).reshape(-1, filters))
+    grad, dx = contiguous(grad), memory.zeros((x.size,), x.dtype)
 
     def task(part: slice) -> Array:
         both = memory.empty((width * features + 1, filters), x.dtype)  # dweight, and dbias as one more row

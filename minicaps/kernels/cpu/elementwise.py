@@ -3,7 +3,7 @@
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, kernel
 from minicaps.kernels.reference.elementwise import MIX_1, MIX_2
 from minicaps.kernels.runtime import memory
 from minicaps.kernels.runtime.threads import run_slices
@@ -27,14 +27,14 @@ def _drop(x: Array, first: int, threshold: int, scale: float, out: Array) -> Non
 
 
 def keep_where_positive(values: Array, gate: Array) -> Array:
-    flat, gate = plain(values).reshape(-1), plain(gate).reshape(-1)
+    flat, gate = contiguous(values).reshape(-1), contiguous(gate).reshape(-1)
     out = memory.empty(flat.shape, flat.dtype)
     run_slices(lambda part: _keep(flat[part], gate[part], out[part]), out.size, out.size)
     return out.reshape(values.shape)
 
 
 def dropout(x: Array, rate: float, seed: int) -> Array:
-    flat, threshold, scale = plain(x).reshape(-1), int(rate * 2**32), x.dtype.type(1 / (1 - rate))
+    flat, threshold, scale = contiguous(x).reshape(-1), int(rate * 2**32), x.dtype.type(1 / (1 - rate))
     out = memory.empty(flat.shape, flat.dtype)
     run_slices(lambda part: _drop(flat[part], seed + part.start, threshold, scale, out[part]), x.size, x.size)
     return out.reshape(x.shape)

@@ -1,7 +1,7 @@
 """Lay arrays out for vector code: rows padded with zeros to whole vectors, which changes no result."""
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, kernel
 from minicaps.kernels.cpu.vectors import LANES, load_safe, store
 from minicaps.kernels.runtime import memory
 from minicaps.kernels.runtime.threads import run_slices
@@ -22,8 +22,8 @@ def padded(x: Array) -> Array:
     """x with its last axis padded to whole vectors."""
     width = whole_vectors(x.shape[-1])
     if width == x.shape[-1]:
-        return plain(x)
-    rows = plain(x).reshape(-1, x.shape[-1])
+        return contiguous(x)
+    rows = contiguous(x).reshape(-1, x.shape[-1])
     out = memory.empty((len(rows), width), x.dtype)
     run_slices(lambda part: _pad(rows[part], out[part]), len(rows), out.size)
     return out.reshape(*x.shape[:-1], width)

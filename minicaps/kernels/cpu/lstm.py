@@ -1,9 +1,13 @@
-"""An LSTM step's four gates and its state, in one pass."""
+"""An LSTM step's four gates and its state, in one pass. The loop over time is in common/lstm.py."""
 
 from minicaps.kernels import Array
+from minicaps.kernels.common.lstm import PackedLSTM
 from minicaps.kernels.cpu.compiling import kernel
 from minicaps.kernels.cpu.exponential import sigmoid, tanh
+from minicaps.kernels.cpu.gather import scatter_add
+from minicaps.kernels.cpu.matmul import matmul
 from minicaps.kernels.cpu.vectors import LANES, load_safe, store_safe
+from minicaps.kernels.runtime import memory, threads
 
 
 @kernel
@@ -49,3 +53,6 @@ def lstm_step(gates: Array, inputs: Array, words: Array, c_before: Array, c: Arr
 
 def lstm_step_backward(gates: Array, c_before: Array, c: Array, dh: Array, dc: Array, dgates: Array) -> None:
     _step_backward(_by_gate(gates), c_before, c, dh, dc, _by_gate(dgates))
+
+
+PACKED_LSTM = PackedLSTM(lstm_step, lstm_step_backward, matmul, scatter_add, memory.empty, threads.part_count)

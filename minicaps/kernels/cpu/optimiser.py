@@ -3,7 +3,7 @@
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, kernel
 from minicaps.kernels.runtime.threads import run_slices
 
 
@@ -36,7 +36,7 @@ def adam_step(
     beta2: float,
     eps: float,
 ) -> None:
-    w, g, m, v = (x.reshape(-1) for x in (weight, plain(grad), mean, square))
+    w, g, m, v = (x.reshape(-1) for x in (weight, contiguous(grad), mean, square))
     settings = np.array([rate, beta1, 1 - beta1, beta2, 1 - beta2, eps], w.dtype)  # so that float32 stays so
     run_slices(lambda part: _dense(w[part], g[part], m[part], v[part], settings), w.size, 3 * w.size)
 
@@ -51,7 +51,7 @@ def adam_step_rows(
     beta2: float,
     eps: float,
 ) -> None:
-    grad, settings = plain(grad), np.array([rate, 1 - beta2, eps], weight.dtype)
+    grad, settings = contiguous(grad), np.array([rate, 1 - beta2, eps], weight.dtype)
 
     def task(part: slice) -> None:
         _sparse(weight, rows[part], grad[part], square, decay[part], settings)

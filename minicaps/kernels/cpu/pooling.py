@@ -3,7 +3,7 @@
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, kernel
 from minicaps.kernels.runtime import memory
 from minicaps.kernels.runtime.threads import run_ranges
 
@@ -33,7 +33,7 @@ def _backward(winners: Array, ranges: Array, grad: Array, dx: Array) -> None:
 
 
 def max_pool(x: Array, ranges: Array) -> tuple[Array, Array]:
-    x, ranges = plain(x), plain(ranges)
+    x, ranges = contiguous(x), contiguous(ranges)
     top = memory.empty((len(ranges), x.shape[1]), x.dtype)
     winners = memory.empty(top.shape, np.int32)
     run_ranges(lambda part: _forward(x, ranges[part], top[part], winners[part]), ranges, x.shape[1])
@@ -41,7 +41,7 @@ def max_pool(x: Array, ranges: Array) -> tuple[Array, Array]:
 
 
 def max_pool_backward(winners: Array, ranges: Array, rows: int, grad: Array) -> Array:
-    grad, ranges = plain(grad), plain(ranges)
+    grad, ranges = contiguous(grad), contiguous(ranges)
     dx = memory.zeros((rows, grad.shape[1]), grad.dtype)
     run_ranges(lambda part: _backward(winners[part], ranges[part], grad[part], dx), ranges, grad.shape[1])
     return dx

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import helper, kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
 from minicaps.kernels.cpu.layout import padded, transposed
 from minicaps.kernels.cpu.squash import squash_rows, squash_rows_backward
 from minicaps.kernels.cpu.tiles import clear, multiply, softmax_over_parents, softmax_over_parents_backward
@@ -55,24 +55,34 @@ def _parents(pooled: Array, w: Array, wt: Array, k: float, r: int, s: Array, v: 
 
 @kernel
 def _forward(
-    u: Array, ut: Array, w: Array, wt: Array, ranges: Array, k: float, scratch: Any, pooled: Array, out: Array
+    u: Array,
+    ut: Array,
+    w: Array,
+    wt: Array,
+    ranges: Array,
+    k: float,
+    scratch: Any,
+    history: Array,
+    out: Array,
 ) -> None:
+    """`history` has room for the `pooled` of every range, or else for one group's at a time."""
     s, v, q, c = scratch
     parents, dim, out_dim = w.shape
     for first in range(0, len(ranges), GROUP):
         last = min(first + GROUP, len(ranges))
+        pooled = history[first:last] if len(history) == len(ranges) else history[: last - first]
         for r in range(len(q)):
-            for n in range(first, last):
-                start, end = ranges[n, 0], ranges[n, 1]
-                clear(pooled[n, r])
+            for g in range(last - first):
+                start, end = ranges[first + g, 0], ranges[first + g, 1]
+                clear(pooled[g, r])
                 if r == 0:
-                    _spread_sum(u[start:end], 1 / parents, pooled[n, r])
+                    _spread_sum(u[start:end], 1 / parents, pooled[g, r])
                     continue
                 for i in range(start, end, BLOCK):
                     stop = min(i + BLOCK, end)
-                    _couple(ut, i, stop, q[r, n - first], c)
-                    multiply(c[:, : stop - i], u[i:stop], pooled[n, r], dim, True)
-            _parents(pooled[first:last, r], w, wt, k, r, s, v, q)
+                    _couple(ut, i, stop, q[r, g], c)
+                    multiply(c[:, : stop - i], u[i:stop], pooled[g, r], dim, True)
+            _parents(pooled[:, r], w, wt, k, r, s, v, q)
         for n in range(first, last):
             for j in range(parents):
                 for o in range(0, out_dim, LANES):
@@ -136,16 +146,19 @@ def _scratch(w: Array, iterations: int, backward: bool) -> tuple[Array, ...]:
     return tuple(np.zeros(shape, w.dtype) for shape in shapes)
 
 
-def route(children: Array, weight: Array, ranges: Array, iterations: int, k: float) -> tuple[Array, Any]:
-    u, wt, ranges = padded(children), padded(padded(weight).mT), plain(ranges)
-    w = plain(wt.mT)
+def route(
+    children: Array, weight: Array, ranges: Array, iterations: int, k: float, for_backward: bool
+) -> tuple[Array, Any]:
+    u, wt, ranges = padded(children), padded(padded(weight).mT), contiguous(ranges)
+    w = contiguous(wt.mT)
     operands = u, transposed(u), w, wt
     parents, dim, out_dim = w.shape
-    pooled = memory.empty((len(ranges), iterations, parents, dim), u.dtype)
+    pooled = memory.empty((len(ranges) * for_backward, iterations, parents, dim), u.dtype)
     out = memory.empty((len(ranges), parents, out_dim), u.dtype)
 
     def task(part: slice) -> None:
-        _forward(*operands, ranges[part], k, _scratch(w, iterations, False), pooled[part], out[part])
+        history = pooled[part] if for_backward else np.empty((GROUP, *pooled.shape[1:]), u.dtype)
+        _forward(*operands, ranges[part], k, _scratch(w, iterations, False), history, out[part])
 
     run_ranges(task, ranges, row_work=parents * dim * iterations / 4)
     return out[..., : weight.shape[2]], (operands, pooled)
@@ -155,7 +168,7 @@ def route_backward(
     children: Array, weight: Array, ranges: Array, k: float, history: Any, grad: Array
 ) -> tuple[Array, Array, float]:
     (u, ut, w, wt), pooled = history
-    grad, ranges, du = padded(grad), plain(ranges), memory.zeros(u.shape, u.dtype)
+    grad, ranges, du = padded(grad), contiguous(ranges), memory.zeros(u.shape, u.dtype)
 
     def task(part: slice) -> tuple[Array, float]:
         dw, scratch = np.zeros_like(w), _scratch(w, pooled.shape[1], True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import helper, kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
 from minicaps.kernels.cpu.layout import padded, whole_vectors
 from minicaps.kernels.cpu.squash import squash_rows, squash_rows_backward
 from minicaps.kernels.cpu.tiles import softmax_over_parents, softmax_over_parents_backward
@@ -92,8 +92,8 @@ def _backward(votes: Array, k: float, scratch: Any, s: Array, q: Array, grad: Ar
     return dk
 
 
-def dynamic_routing(votes: Array, iterations: int, k: float) -> tuple[Array, Any]:
-    votes = plain(votes)
+def dynamic_routing(votes: Array, iterations: int, k: float, for_backward: bool) -> tuple[Array, Any]:
+    votes = contiguous(votes)
     examples, _, parents, out_dim = votes.shape
     s, q = np.zeros((2, examples, iterations, parents, whole_vectors(out_dim)), votes.dtype)
     v = memory.empty(s[:, 0].shape, s.dtype)
@@ -102,11 +102,11 @@ def dynamic_routing(votes: Array, iterations: int, k: float) -> tuple[Array, Any
         _forward(votes[part], k, np.zeros((parents, LANES), votes.dtype), s[part], q[part], v[part])
 
     run_slices(task, examples, 2 * iterations * votes.size)
-    return v[..., :out_dim], (s, q)
+    return v[..., :out_dim], (s, q) if for_backward else None
 
 
 def dynamic_routing_backward(votes: Array, k: float, history: Any, grad: Array) -> tuple[Array, float]:
-    votes, grad, (s, q) = plain(votes), padded(grad), history
+    votes, grad, (s, q) = contiguous(votes), padded(grad), history
     dvotes = memory.empty(votes.shape, votes.dtype)
 
     def task(part: slice) -> float:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import inlined, kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, inlined, kernel
 from minicaps.kernels.cpu.vectors import (
     LANES,
     Vector,
@@ -16,7 +16,7 @@ from minicaps.kernels.cpu.vectors import (
     load,
     load_safe,
     maximum,
-    notepad,
+    stack_array,
     store,
     store_safe,
     total,
@@ -57,45 +57,45 @@ def _put(out: Array, row: int, column: int, x: Vector) -> None:
 
 @kernel
 def squash_rows(s: Array, k: float, v: Array) -> None:
-    notes = notepad(s)
+    lanes = stack_array(s)
     for first in range(0, len(s), LANES):
         count = min(LANES, len(s) - first)
         for r in range(count):
-            notes[0, r] = _length(s, first + r)
-        n = load(notes, 0, 0)
-        store(notes, 1, 0, 1 / (k / n + n))
+            lanes[0, r] = _length(s, first + r)
+        n = load(lanes, 0, 0)
+        store(lanes, 1, 0, 1 / (k / n + n))
         for r in range(count):
             for o in range(0, s.shape[1], LANES):
-                _put(v, first + r, o, notes[1, r] * load_safe(s, first + r, o))
+                _put(v, first + r, o, lanes[1, r] * load_safe(s, first + r, o))
 
 
 @kernel
 def squash_rows_backward(s: Array, k: float, dv: Array, ds: Array) -> float:
     """Fills ds and returns dk. If rows are whole vectors, ds may be dv itself."""
-    notes, dk = notepad(s), 0.0
+    lanes, dk = stack_array(s), 0.0
     for first in range(0, len(s), LANES):
         count = min(LANES, len(s) - first)
-        store(notes, 0, 0, filled(s, 0))
+        store(lanes, 0, 0, filled(s, 0))
         for r in range(count):
-            notes[0, r] = _length(s, first + r)
-        n = load(notes, 0, 0)
+            lanes[0, r] = _length(s, first + r)
+        n = load(lanes, 0, 0)
         f, over_n = 1 / (k / n + n), 1 / maximum(n, TINY)
-        store(notes, 1, 0, over_n)
+        store(lanes, 1, 0, over_n)
         for r in range(count):
-            notes[1, r] = _dot(notes[1, r], s, dv, first + r)  # df / n: df itself could overflow
-        common = load(notes, 1, 0) * f
+            lanes[1, r] = _dot(lanes[1, r], s, dv, first + r)  # df / n: df itself could overflow
+        common = load(lanes, 1, 0) * f
         dk -= total(common * f)
-        store(notes, 0, 0, f)
-        store(notes, 1, 0, common * over_n * (1 - 2 * n * f))  # df · f′ / n
+        store(lanes, 0, 0, f)
+        store(lanes, 1, 0, common * over_n * (1 - 2 * n * f))  # df · f′ / n
         for r in range(count):
             row = first + r
             for o in range(0, s.shape[1], LANES):
-                _put(ds, row, o, notes[0, r] * load_safe(dv, row, o) + notes[1, r] * load_safe(s, row, o))
+                _put(ds, row, o, lanes[0, r] * load_safe(dv, row, o) + lanes[1, r] * load_safe(s, row, o))
     return dk
 
 
 def _rows(x: Array) -> Array:
-    return plain(x).reshape(-1, x.shape[-1])
+    return contiguous(x).reshape(-1, x.shape[-1])
 
 
 def squash(s: Array, k: float) -> Array:

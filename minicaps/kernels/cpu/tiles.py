@@ -9,8 +9,7 @@ from minicaps.kernels.cpu.exponential import exp
 from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, maximum, store, store_safe
 
 
-def _multiplier(load: Any, store: Any) -> Callable[[Array, Array, Array, int, bool], None]:
-    @helper
+def _multiplier(name: str, load: Any, store: Any) -> Callable[[Array, Array, Array, int, bool], None]:
     def multiply(a: Array, b: Array, out: Array, columns: int, add: bool) -> None:
         """out = a @ b, or out += a @ b, on the first `columns` columns, rounded up to whole vectors.
 
@@ -36,11 +35,12 @@ def _multiplier(load: Any, store: Any) -> Callable[[Array, Array, Array, int, bo
                 store(out, r2, column, t2)
                 store(out, r3, column, t3)
 
-    return multiply
+    multiply.__qualname__ = name  # machine code is linked by name, so no two helpers may share one
+    return helper(multiply)
 
 
-multiply = _multiplier(load, store)  # the rows of b and out are whole vectors
-multiply_safe = _multiplier(load_safe, store_safe)  # they are of any length
+multiply = _multiplier("multiply", load, store)  # the rows of b and out are whole vectors
+multiply_safe = _multiplier("multiply_safe", load_safe, store_safe)  # they are of any length
 
 
 @helper

@@ -6,7 +6,7 @@ Capsules are too short for a compiler to vectorise their loops well, so the kern
     store(a, row, column, 2 * x + y)  + − * / and `maximum` work lane by lane, and with plain numbers
     load_safe, store_safe             the same, but they stop at the end of the row; missing lanes read 0
     filled(a, 0)                      16 equal numbers, in the precision of a
-    notepad(a)                        a [2, 16] array of zeros on the stack, to get at single lanes
+    stack_array(a)                    a [2, 16] array of zeros on the stack, to get at single lanes
     total(x)                          the sum of the lanes
 
 These are LLVM's own vector types, which it turns into AVX on x86 and NEON on Arm.
@@ -126,7 +126,7 @@ def store_safe(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
 
 
 @_instruction
-def notepad(_: Any, array: Any) -> Any:
+def stack_array(_: Any, array: Any) -> Any:
     kind = types.Array(array.dtype, 2, "C")
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:

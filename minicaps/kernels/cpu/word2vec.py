@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import helper, kernel, plain
+from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
 from minicaps.kernels.cpu.exponential import sigmoid
 from minicaps.kernels.cpu.layout import whole_vectors
 from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, store, store_safe, total
@@ -153,7 +153,14 @@ def word2vec_steps(
     shapes = (widest, width), (choices, width), (widest, whole_vectors(choices))
     scratch = np.zeros(widest, ids.dtype), *(_aligned(shape, inputs.dtype) for shape in shapes)
     _steps(
-        inputs, outputs, plain(ids), plain(windows), plain(targets), inputs.dtype.type(rate), cbow, scratch
+        inputs,
+        outputs,
+        contiguous(ids),
+        contiguous(windows),
+        contiguous(targets),
+        inputs.dtype.type(rate),
+        cbow,
+        scratch,
     )
 
 

@@ -37,15 +37,17 @@ def launch(name: str, count: int, *arguments: Any, blocks: int | None = None, sh
     """Queue kernel(count, *arguments), with a thread for each of `count` unless `blocks` is given.
 
     The first argument is an array of type T. An int arrives as an Index, a float as a double, and an array as
-    a pointer. One that is strided or on the host is copied first, so an output must be neither.
+    a pointer. Nothing is copied here, since a result written to a copy would be lost: see `contiguous`.
     """
+    if any(isinstance(x, np.ndarray) or (is_on_gpu(x) and not x.flags.c_contiguous) for x in arguments):
+        raise TypeError(f"{name}: every array must be contiguous and on the GPU")
     if count:
-        values = tuple(_plain(x) if isinstance(x, np.ndarray) or is_on_gpu(x) else x for x in arguments)
         grid = (blocks or -(-count // THREADS),)
-        _kernel(name, arguments[0].dtype)(grid, (THREADS,), (count, *values), shared_mem=shared_bytes)
+        _kernel(name, arguments[0].dtype)(grid, (THREADS,), (count, *arguments), shared_mem=shared_bytes)
 
 
-def _plain(array: Array) -> Any:
+def contiguous(array: Array) -> Array:
+    """An input for `launch`, copied only if it is strided or on the host."""
     return array if is_on_gpu(array) and array.flags.c_contiguous else load_cupy().asarray(array, order="C")
 
 

@@ -3,12 +3,14 @@
 from functools import partial
 
 from minicaps.kernels import Array
-from minicaps.kernels.gpu.launching import empty, launch
+from minicaps.kernels.gpu.launching import contiguous, empty, launch
 
 
 def _loss(name: str, scores: Array, target: Array, *settings: float) -> tuple[Array, Array]:
     terms, slope = empty((len(scores),), scores.dtype), empty(scores.shape, scores.dtype)
-    launch(name, len(scores), scores, target, scores.shape[1], *settings, terms, slope)
+    launch(
+        name, len(scores), contiguous(scores), contiguous(target), scores.shape[1], *settings, terms, slope
+    )
     return terms.sum(), slope
 
 

@@ -1,16 +1,39 @@
 """Adam's update, in place."""
 
 from minicaps.kernels import Array
-from minicaps.kernels.gpu.launching import launch
+from minicaps.kernels.gpu.launching import contiguous, launch
 
 
-def adam_step(weight: Array, grad: Array, mean: Array, square: Array, *settings: float) -> None:
-    launch("adam_step", weight.size, weight, grad, mean, square, *map(float, settings))
+def adam_step(
+    weight: Array,
+    grad: Array,
+    mean: Array,
+    square: Array,
+    rate: float,
+    beta1: float,
+    beta2: float,
+    eps: float,
+) -> None:
+    launch(
+        "adam_step",
+        weight.size,
+        weight,
+        contiguous(grad),
+        mean,
+        square,
+        *map(float, (rate, beta1, beta2, eps)),
+    )
 
 
 def adam_step_rows(
-    weight: Array, rows: Array, grad: Array, square: Array, decay: Array, *settings: float
+    weight: Array,
+    rows: Array,
+    grad: Array,
+    square: Array,
+    decay: Array,
+    rate: float,
+    beta2: float,
+    eps: float,
 ) -> None:
-    launch(
-        "adam_step_rows", grad.size, weight, weight.shape[1], rows, grad, square, decay, *map(float, settings)
-    )
+    arrays = contiguous(rows), contiguous(grad), square, contiguous(decay)
+    launch("adam_step_rows", grad.size, weight, weight.shape[1], *arrays, *map(float, (rate, beta2, eps)))

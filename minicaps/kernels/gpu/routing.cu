@@ -83,8 +83,8 @@ struct Layer {
     }
 };
 
-// history [N, iterations, J, 2D + O] keeps q, pooled and s.
-KERNEL route(ROUTING_ARGUMENTS, T* history, T* parents) {
+// history [N, iterations, J, 2D + O] keeps q, pooled and s. It has no rows if no backward pass will follow.
+KERNEL route(ROUTING_ARGUMENTS, T* history, Index history_rows, T* parents) {
     ROUTING_STATE;
     for (Index n = blockIdx.x; n < N; n += gridDim.x) {
         const Index start = ranges[2 * n], end = ranges[2 * n + 1];
@@ -100,6 +100,7 @@ KERNEL route(ROUTING_ARGUMENTS, T* history, T* parents) {
             }
             each(J, O, [&](int j, int o) { s(j, o) = layer.to_parent(pooled, j, o); });
             each(J, 1, [&](int j, int) { squash_one(&s(j, 0), O, k, &v(j, 0)); });
+            if (!history_rows) continue;
             T* const kept = history + (n * iterations + r) * J * saved;
             each(J, saved, [&](int j, int x) { kept[j * saved + x] = q(j, x); });
         }

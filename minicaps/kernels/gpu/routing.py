@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.gpu.launching import empty, launch
+from minicaps.kernels.gpu.launching import contiguous, empty, launch
 from minicaps.kernels.gpu.ranges import searchable
 
 SHARED_BYTES = 48 * 1024  # what a block gets on every card
@@ -18,7 +18,13 @@ class _Routing:
     """One forward pass, and so the history of its backward pass. With no `weight`, the children are votes."""
 
     def __init__(
-        self, children: Array, weight: Array | None, ranges: Array, iterations: int, k: float
+        self,
+        children: Array,
+        weight: Array | None,
+        ranges: Array,
+        iterations: int,
+        k: float,
+        for_backward: bool,
     ) -> None:
         self.given_votes = weight is None
         J, D, O = self.sizes = (*children.shape[-2:], children.shape[-1]) if weight is None else weight.shape
@@ -29,11 +35,14 @@ class _Routing:
         self.weight_size = 0 if weight is None else weight.size
         self.blocks = min(len(ranges), MAX_BLOCKS, MAX_SCRATCH // (room + self.weight_size) + 1)
 
-        weights = [empty((0,), self.dtype)] * 2 if weight is None else [weight, weight.mT.copy()]
-        self.arguments = children, *weights, int(self.given_votes), ranges, J, D, O, iterations, k, tile
-        self.history = empty((len(ranges), iterations, J, 2 * D + O), self.dtype)
+        weights = (
+            [empty((0,), self.dtype)] * 2 if weight is None else [contiguous(weight), contiguous(weight.mT)]
+        )
+        inputs = contiguous(children), *weights, int(self.given_votes), contiguous(ranges)
+        self.arguments = *inputs, J, D, O, iterations, k, tile
+        self.history = empty((len(ranges) * for_backward, iterations, J, 2 * D + O), self.dtype)
 
-    def _launch(self, name: str, *more: Array) -> None:
+    def _launch(self, name: str, *more: Array | int) -> None:
         overflow = empty((self.blocks, self.overflow), self.dtype)
         arguments = *self.arguments, self.overflow, overflow, self.history, *more
         launch(name, len(self.ranges), *arguments, blocks=self.blocks, shared_bytes=self.shared_bytes)
@@ -41,7 +50,7 @@ class _Routing:
     def forward(self) -> tuple[Array, Any]:
         J, _, O = self.sizes
         parents = empty((len(self.ranges), J, O), self.dtype)
-        self._launch("route", parents)
+        self._launch("route", len(self.history), parents)
         return parents, self
 
     def backward(self, grad: Array) -> tuple[Array, Array, Array, Array]:
@@ -53,12 +62,14 @@ class _Routing:
             empty((self.blocks, self.weight_size), self.dtype),
             empty((self.blocks, J), np.float64),
         )
-        self._launch("route_backward", grad, slots, du, dweights, dks)
+        self._launch("route_backward", contiguous(grad), contiguous(slots), du, dweights, dks)
         return du, slots, dweights, dks
 
 
-def route(children: Array, weight: Array, ranges: Array, iterations: int, k: float) -> tuple[Array, Any]:
-    return _Routing(children, weight, ranges, iterations, k).forward()
+def route(
+    children: Array, weight: Array, ranges: Array, iterations: int, k: float, for_backward: bool
+) -> tuple[Array, Any]:
+    return _Routing(children, weight, ranges, iterations, k, for_backward).forward()
 
 
 def route_backward(
@@ -70,9 +81,9 @@ def route_backward(
     return dchildren, dweights.sum(axis=0).reshape(weight.shape), dks
 
 
-def dynamic_routing(votes: Array, iterations: int, k: float) -> tuple[Array, Any]:
+def dynamic_routing(votes: Array, iterations: int, k: float, for_backward: bool) -> tuple[Array, Any]:
     ranges = (np.arange(len(votes))[:, None] + [0, 1]) * votes.shape[1]
-    return _Routing(votes, None, ranges, iterations, k).forward()
+    return _Routing(votes, None, ranges, iterations, k, for_backward).forward()
 
 
 def dynamic_routing_backward(votes: Array, k: float, history: _Routing, grad: Array) -> tuple[Array, Array]:

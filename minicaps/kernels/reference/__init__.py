@@ -1,37 +1,48 @@
 """The textbook form of every kernel, forward and backward, in NumPy. Read these first."""
 
+from collections.abc import Callable
+
+import numpy as np
+
+from minicaps.kernels import Array
 from minicaps.kernels.reference.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.reference.elementwise import dropout, keep_where_positive
 from minicaps.kernels.reference.losses import cross_entropy, margin_loss
-from minicaps.kernels.reference.lstm import lstm_step, lstm_step_backward
+from minicaps.kernels.reference.lstm import lstm, lstm_backward
 from minicaps.kernels.reference.optimiser import adam_step, adam_step_rows
 from minicaps.kernels.reference.pooling import max_pool, max_pool_backward
+from minicaps.kernels.reference.ranges import scatter_add
 from minicaps.kernels.reference.route import route, route_backward
 from minicaps.kernels.reference.routing import dynamic_routing, dynamic_routing_backward
-from minicaps.kernels.reference.shifted_sum import shifted_sum, shifted_sum_backward
 from minicaps.kernels.reference.squash import squash, squash_backward
 from minicaps.kernels.reference.word2vec import word2vec_steps
 
-__all__ = [
-    "adam_step",
-    "adam_step_rows",
-    "conv1d",
-    "conv1d_backward",
-    "cross_entropy",
-    "dropout",
-    "dynamic_routing",
-    "dynamic_routing_backward",
-    "keep_where_positive",
-    "lstm_step",
-    "lstm_step_backward",
-    "margin_loss",
-    "max_pool",
-    "max_pool_backward",
-    "route",
-    "route_backward",
-    "shifted_sum",
-    "shifted_sum_backward",
-    "squash",
-    "squash_backward",
-    "word2vec_steps",
-]
+
+class Kernels:
+    """What `backend(x)` gives an op. A subclass for each other backend puts fused twins in their place."""
+
+    matmul: Callable[[Array, Array], Array] = np.matmul
+    conv1d = staticmethod(conv1d)
+    conv1d_backward = staticmethod(conv1d_backward)
+    lstm = staticmethod(lstm)
+    lstm_backward = staticmethod(lstm_backward)
+    max_pool = staticmethod(max_pool)
+    max_pool_backward = staticmethod(max_pool_backward)
+    squash = staticmethod(squash)
+    squash_backward = staticmethod(squash_backward)
+    dynamic_routing = staticmethod(dynamic_routing)
+    dynamic_routing_backward = staticmethod(dynamic_routing_backward)
+    route = staticmethod(route)
+    route_backward = staticmethod(route_backward)
+    keep_where_positive = staticmethod(keep_where_positive)
+    dropout = staticmethod(dropout)
+    scatter_add = staticmethod(scatter_add)
+    cross_entropy = staticmethod(cross_entropy)
+    margin_loss = staticmethod(margin_loss)
+    adam_step = staticmethod(adam_step)
+    adam_step_rows = staticmethod(adam_step_rows)
+    word2vec_steps = staticmethod(word2vec_steps)
+
+    @staticmethod
+    def check_available() -> None:
+        """Raise an error that names what this backend lacks. NumPy is always there."""

@@ -1,34 +1,52 @@
-"""One time step of an LSTM, after its matrix products. Both kernels work in place.
+"""The LSTM: a loop over time, forward and backward.  Axes: b text, t time, h hidden unit.
 
-The four gates lie side by side as [n, 4H]: input i, forget f, candidate g, output o.
+The four gates lie side by side as [B, 4H]: input i, forget f, candidate g, output o.
 """
+
+from typing import Any
 
 import numpy as np
 
 from minicaps.kernels import Array
+from minicaps.kernels.reference.ranges import gather, rows_of, scatter_add
 
 
 def sigmoid(x: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))  # 1 / (1 + e^−x), in a form that cannot overflow
 
 
-def lstm_step(gates: Array, inputs: Array, words: Array, c_before: Array, c: Array, h: Array) -> None:
-    """`gates` comes in as h_before·W and leaves activated. inputs[words] is x·W + bias. Fills c and h."""
-    i, f, g, o = np.split(gates + inputs[words], 4, axis=1)
-    i, f, g, o = sigmoid(i), sigmoid(f), np.tanh(g), sigmoid(o)
-    c[:] = f * c_before + i * g
-    h[:] = o * np.tanh(c)
-    gates[:] = np.concatenate([i, f, g, o], axis=1)
+def lstm(inputs: Array, weight: Array, offsets: Array, index: Array) -> tuple[Array, Any]:
+    """inputs[index[n]] is x·W + bias for token n; weight [H, 4H] -> each text's last h [B, H], and the history."""
+    tokens = rows_of(np.stack([offsets[:-1], offsets[1:]], axis=1))  # [B, T]
+    rows = np.append(index, -1)[tokens]  # −1 after a text's end
+    x = gather(inputs, rows)  # [B, T, 4H]
+    h = c = np.zeros((len(x), len(weight)), weight.dtype)
+    steps = []
+    for t in range(x.shape[1]):
+        i, f, g, o = np.split(x[:, t] + h @ weight, 4, axis=1)
+        i, f, g, o = sigmoid(i), sigmoid(f), np.tanh(g), sigmoid(o)
+        c_before, h_before = c, h
+        c = f * c + i * g
+        h = np.where(rows[:, t, None] >= 0, o * np.tanh(c), h)  # a text that has ended keeps its h
+        steps.append((i, f, g, o, c, c_before, h_before))
+    return h, (rows, steps)
 
 
-def lstm_step_backward(gates: Array, c_before: Array, c: Array, dh: Array, dc: Array, dgates: Array) -> None:
-    """Fills `dgates`, the gradient before the activations, and moves `dc` one step back in time."""
-    i, f, g, o = np.split(gates, 4, axis=1)
-    squeezed = np.tanh(c)
-    dc += dh * o * (1 - squeezed**2)
-    di = dc * g * i * (1 - i)
-    df = dc * c_before * f * (1 - f)
-    dg = dc * i * (1 - g**2)
-    do = dh * squeezed * o * (1 - o)
-    dgates[:] = np.concatenate([di, df, dg, do], axis=1)
-    dc *= f
+def lstm_backward(inputs: Array, weight: Array, history: Any, grad: Array) -> tuple[Array, Array]:
+    """The same lines, last to first. Returns dinputs and dweight."""
+    rows, steps = history
+    dx, dweight = np.zeros((*rows.shape, weight.shape[1]), weight.dtype), np.zeros_like(weight)
+    dh, dc = grad, np.zeros_like(grad)
+    for t, (i, f, g, o, c, c_before, h_before) in reversed(list(enumerate(steps))):
+        running = rows[:, t, None] >= 0
+        # h = o · tanh(c)
+        do = running * dh * np.tanh(c)
+        dc = dc + running * dh * o * (1 - np.tanh(c) ** 2)
+        # c = f · c + i · g
+        di, df, dg, dc = dc * g, dc * c_before, dc * i, dc * f
+        # the gates' activations
+        dx[:, t] = np.hstack([di * i * (1 - i), df * f * (1 - f), dg * (1 - g**2), do * o * (1 - o)])
+        # gates = x + h @ weight
+        dweight += h_before.T @ dx[:, t]
+        dh = np.where(running, dx[:, t] @ weight.T, dh)
+    return scatter_add(dx, rows, len(inputs)), dweight

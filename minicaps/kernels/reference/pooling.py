@@ -3,13 +3,13 @@
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.reference.ranges import rows_of, take_rows
+from minicaps.kernels.reference.ranges import gather, rows_of
 
 
 def max_pool(x: Array, ranges: Array) -> tuple[Array, Array]:
     """x [rows, F], ranges [N, 2] -> maxima [N, F] and the first row to reach each. An empty range: 0 and −1."""
     rows = rows_of(ranges)
-    windows = take_rows(x, rows, padding=-np.inf)  # [N, I, F]
+    windows = gather(x, rows, padding=-np.inf)  # [N, I, F]
     winners = np.take_along_axis(rows, windows.argmax(axis=1), axis=1)
     return np.where(winners >= 0, windows.max(axis=1), 0), winners
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from minicaps.kernels import Array
-from minicaps.kernels.reference.ranges import add_rows, rows_of, take_rows
+from minicaps.kernels.reference.ranges import gather, rows_of, scatter_add
 from minicaps.kernels.reference.softmax import softmax, softmax_backward
 from minicaps.kernels.reference.squash import squash, squash_backward
 
@@ -26,9 +26,11 @@ def _outer_sum(x: Array, y: Array) -> Array:
     return x.transpose(1, 2, 0) @ y.swapaxes(0, 1)
 
 
-def route(children: Array, weight: Array, ranges: Array, iterations: int, k: float) -> tuple[Array, Any]:
+def route(
+    children: Array, weight: Array, ranges: Array, iterations: int, k: float, for_backward: bool
+) -> tuple[Array, Any]:
     """children [rows, D], weight [J, D, O], ranges [N, 2] -> parents [N, J, O], and the history."""
-    u = take_rows(children, rows_of(ranges))  # [N, I, D]; a zero child changes nothing
+    u = gather(children, rows_of(ranges))  # [N, I, D]; a zero child changes nothing
     q = np.zeros((len(ranges), *weight.shape[:2]), u.dtype)  # [N, J, D]
     history = []
     for _ in range(iterations):
@@ -38,20 +40,20 @@ def route(children: Array, weight: Array, ranges: Array, iterations: int, k: flo
         v = squash(s, k)
         history.append((q, c, pooled, s, v))
         q = q + _each_parent(v, weight.mT)
-    return v, history
+    return v, history if for_backward else None
 
 
 def route_backward(
     children: Array, weight: Array, ranges: Array, k: float, history: Any, grad: Array
-) -> tuple[Array, Array, float]:
+) -> tuple[Array, Array, Any]:
     """Returns dchildren, dweight and dk."""
     rows = rows_of(ranges)
-    u = take_rows(children, rows)
+    u = gather(children, rows)
     du, dweight, dk = np.zeros_like(u), np.zeros_like(weight), 0.0
     dq = np.zeros((len(ranges), *weight.shape[:2]), u.dtype)
-    for age, (q, c, pooled, s, v) in enumerate(reversed(history)):
+    for r, (q, c, pooled, s, v) in reversed(list(enumerate(history))):
         # q = q + W v
-        dv = grad if age == 0 else _each_parent(dq, weight)
+        dv = grad if r == len(history) - 1 else _each_parent(dq, weight)
         dweight += _outer_sum(dq, v)
         # v = squash(s)
         ds, dk_here = squash_backward(s, k, dv)
@@ -63,4 +65,4 @@ def route_backward(
         db = softmax_backward(c, dpooled @ u.mT, axis=1)
         du += c.mT @ dpooled + db.mT @ q
         dq = dq + db @ u
-    return add_rows(du, rows, len(children)), dweight, dk
+    return scatter_add(du, rows, len(children)), dweight, dk

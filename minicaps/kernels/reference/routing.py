@@ -12,7 +12,7 @@ from minicaps.kernels.reference.softmax import softmax, softmax_backward
 from minicaps.kernels.reference.squash import squash, squash_backward
 
 
-def dynamic_routing(votes: Array, iterations: int, k: float) -> tuple[Array, Any]:
+def dynamic_routing(votes: Array, iterations: int, k: float, for_backward: bool) -> tuple[Array, Any]:
     """votes [N, I, J, O] -> parents [N, J, O], and what the backward pass needs."""
     b = np.zeros(votes.shape[:3], votes.dtype)  # afresh for every example
     history = []
@@ -22,16 +22,16 @@ def dynamic_routing(votes: Array, iterations: int, k: float) -> tuple[Array, Any
         v = squash(s, k)
         b = b + np.einsum("nijo,njo->nij", votes, v)  # agreement
         history.append((c, s, v))
-    return v, history
+    return v, history if for_backward else None
 
 
-def dynamic_routing_backward(votes: Array, k: float, history: Any, grad: Array) -> tuple[Array, float]:
+def dynamic_routing_backward(votes: Array, k: float, history: Any, grad: Array) -> tuple[Array, Any]:
     """The same four lines, last to first. Returns dvotes and dk."""
     dvotes, dk = np.zeros_like(votes), 0.0
     db = np.zeros(votes.shape[:3], votes.dtype)  # the last logits are never used
-    for age, (c, s, v) in enumerate(reversed(history)):
+    for r, (c, s, v) in reversed(list(enumerate(history))):
         # b = b + votes·v
-        dv = grad if age == 0 else np.einsum("nij,nijo->njo", db, votes)
+        dv = grad if r == len(history) - 1 else np.einsum("nij,nijo->njo", db, votes)
         dvotes += np.einsum("nij,njo->nijo", db, v)
         # v = squash(s)
         ds, dk_here = squash_backward(s, k, dv)

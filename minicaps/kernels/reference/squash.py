@@ -1,5 +1,7 @@
 """Squash: keep a vector's direction, and bring its length n to n² / (k + n²), between 0 and 1."""
 
+from typing import Any
+
 import numpy as np
 
 from minicaps.kernels import Array
@@ -18,7 +20,7 @@ def squash(s: Array, k: float) -> Array:
     return v.astype(s.dtype)
 
 
-def squash_backward(s: Array, k: float, dv: Array) -> tuple[Array, float]:
+def squash_backward(s: Array, k: float, dv: Array) -> tuple[Array, Any]:
     """With v = f(n)·s and dn/ds = s/n:  ds = f·dv + f′·(s·dv)·s/n.  Also returns dk."""
     n = length(s)
     f = n / (k + n**2)

@@ -1,35 +1,22 @@
-"""Where arrays live: in NumPy on the host, or in CuPy on a GPU.
+"""An array's type says where it lives: NumPy's on the CPU (the host), CuPy's on a GPU.
 
 `np.exp(x)`, `np.where(...)` and their like pass a CuPy array on to CuPy, so most code is the same for both.
-Only making an array and moving one need this file. Indices are worked out and checked on the host.
+This file holds the rest. Indices are worked out and checked on the host.
 """
 
-from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
-from minicaps.kernels import Array, backend_name, use_backend
+from minicaps.errors import MinicapsError
 
-
-def using_gpu() -> bool:
-    return backend_name() == "cupy"
-
-
-def on_cpu() -> AbstractContextManager[None]:
-    """For work that has no GPU form."""
-    return use_backend("numba") if using_gpu() else nullcontext()
+Array: TypeAlias = NDArray[Any]
 
 
 def load_cupy() -> Any:
     return import_module("cupy")
-
-
-def array_module() -> Any:
-    """numpy or cupy, for the backend in use."""
-    return load_cupy() if using_gpu() else np
 
 
 def is_on_gpu(x: object) -> bool:
@@ -47,16 +34,39 @@ def to_host(x: Any, dtype: DTypeLike | None = None) -> Array:
     return np.asarray(x.get() if is_on_gpu(x) else x, dtype)
 
 
-def to_backend(x: Any, dtype: DTypeLike | None = None) -> Array:
-    """As an array of the backend in use, copied only if it is elsewhere."""
-    if not using_gpu():
-        return to_host(x, dtype)
-    array = as_array(x, dtype)
-    return array if is_on_gpu(array) else load_cupy().asarray(array)
+def move(x: Any, backend: str) -> Array:
+    """As an array of that backend, copied only if it is elsewhere."""
+    if backend not in ("numpy", "numba", "cupy"):
+        raise MinicapsError(f"cannot move to {backend!r}: give 'cupy' for the GPU, or 'numpy' for the CPU")
+    if backend != "cupy":
+        return to_host(x)
+    array: Array = x if is_on_gpu(x) else load_cupy().asarray(np.asarray(x))
+    return array
 
 
-def check_index(index: Any, shape: tuple[int, ...]) -> None:
-    """CuPy wraps an array of indices round where NumPy raises IndexError, so let NumPy try it first."""
-    if using_gpu():
+def beside(other: Array, x: Any, dtype: DTypeLike | None = None) -> Array:
+    """x, as an array that lives where `other` does."""
+    return move(as_array(x, dtype), "cupy" if is_on_gpu(other) else "numpy")
+
+
+def zeros_beside(other: Array, shape: tuple[int, ...]) -> Array:
+    zeros: Array = (load_cupy() if is_on_gpu(other) else np).zeros(shape, other.dtype)
+    return zeros
+
+
+def peek(x: Any) -> float | None:
+    """One number, unless reading it would mean waiting for a GPU."""
+    return None if is_on_gpu(x) else float(x)
+
+
+def pick(x: Array, index: Any) -> Array:
+    """x[index]. CuPy wraps an array of indices round where NumPy raises IndexError, so NumPy tries it first."""
+    if is_on_gpu(x):
         parts = index if isinstance(index, tuple) else (index,)
-        np.broadcast_to(False, shape)[tuple(to_host(x) if is_on_gpu(x) else x for x in parts)]
+        np.broadcast_to(False, x.shape)[tuple(to_host(part) if is_on_gpu(part) else part for part in parts)]
+    return as_array(x[index])
+
+
+def add_at(x: Array, index: Any, values: Array) -> None:
+    """x[index] += values, where an element that is named twice gets both values."""
+    (load_cupy() if is_on_gpu(x) else np).add.at(x, index, values)

@@ -27,60 +27,73 @@ MULTIPLY_ADDS_PER_ELEMENT = 16  # a matrix product does about this many in the t
 
 
 @cache
-def blas_libraries() -> list[Any]:
-    """The BLAS libraries that can be held to one thread. Apple's Accelerate is not among them."""
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
-@cache
-def thread_count() -> int:
-    """As many as BLAS would use, so OMP_NUM_THREADS and joblib's limits apply to us too."""
-    return int(min((blas.num_threads for blas in blas_libraries()), default=os.cpu_count() or 1))
+def can_limit_blas() -> bool:
+    """False for Apple's Accelerate."""
+    return bool(_blas().lib_controllers)
 
 
 class _Workers:
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(max(thread_count() - 1, 1), thread_name_prefix="minicaps")
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.users_limits: list[int] = []
+        self.pool = ThreadPoolExecutor(os.cpu_count(), "minicaps")  # a thread starts only when it is needed
+        self.blas_lock = threading.Lock()
 
 
 _workers = cache(_Workers)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_workers.cache_clear)  # threads do not survive a fork
+_this_thread = threading.local()  # .count replaces BLAS's count, while that is held or inside a task
+
+
+def thread_count() -> int:
+    """As many as BLAS would use now, so OMP_NUM_THREADS and threadpoolctl's limits apply to us too."""
+    if count := getattr(_this_thread, "count", 0):
+        return int(count)
+    if not can_limit_blas():
+        asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        return (int(asked) if asked.isdecimal() else 0) or os.cpu_count() or 1
+    with _workers().blas_lock:
+        return int(min(library.num_threads for library in _blas().lib_controllers))
+
+
+@contextmanager
+def _counting(count: int) -> Iterator[None]:
+    before, _this_thread.count = getattr(_this_thread, "count", 0), count
+    try:
+        yield
+    finally:
+        _this_thread.count = before
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Hold BLAS to one thread. The last holder to leave puts the user's setting back."""
-    workers = _workers()
-    with workers.lock:
-        if workers.holders == 0:
-            workers.users_limits = [blas.num_threads for blas in blas_libraries()]
-            for blas in blas_libraries():
-                blas.set_num_threads(1)
-        workers.holders += 1
-    try:
+    """Hold BLAS to one thread. Only the thread that sets a limit can put it back, so threads take turns."""
+    if getattr(_this_thread, "count", 0):
         yield
-    finally:
-        with workers.lock:
-            workers.holders -= 1
-            if workers.holders == 0:
-                for blas, limit in zip(blas_libraries(), workers.users_limits, strict=True):
-                    blas.set_num_threads(limit)
+        return
+    with _counting(thread_count()), _workers().blas_lock, _blas().limit(limits=1):
+        yield
 
 
 def run(task: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """`task` on each part, side by side. The calling thread takes the first."""
     if len(parts) == 1:
         return [task(parts[0])]
-    others = [_workers().pool.submit(task, part) for part in parts[1:]]
-    return [task(parts[0]), *(other.result() for other in others)]
+
+    def alone(part: Part) -> Result:
+        with _counting(1):  # a task that shared out its own work would wait for the pool that it occupies
+            return task(part)
+
+    others = [_workers().pool.submit(alone, part) for part in parts[1:]]
+    return [alone(parts[0]), *(other.result() for other in others)]
 
 
 def part_count(items: int, work: float) -> int:
-    return max(1, min(thread_count(), items, int(work // MIN_WORK)))
+    worth = min(items, int(work // MIN_WORK))
+    return min(thread_count(), worth) if worth > 1 else 1
 
 
 def run_slices(task: Callable[[slice], Result], items: int, work: float) -> list[Result]:
