@@ -1,22 +1,30 @@
 """The checker passes any right answer, and gives a helpful line for a file that is not one."""
 
 import ast
+import os
 import runpy
-import subprocess
-import sys
 from functools import wraps
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from minicaps import Tensor, ops, use_backend
+from minicaps import MinicapsError
 from minicaps.cli import main
-from minicaps.exercises import check_file, check_function
+from minicaps.exercises import check_file, check_function, submissions
 from minicaps.exercises.catalogue import EXERCISES
+from minicaps.exercises.checker import check_names
 
 FOLDER = Path(__file__).parents[1] / "lessons" / "exercises"
-SOLUTIONS = runpy.run_path(str(FOLDER / "solutions.py"))
+SOLUTIONS = runpy.run_path(str(FOLDER / "solutions.py"), run_name="student")
+PLAIN = [name for name, exercise in EXERCISES.items() if not exercise.drive]
+
+
+def check_source(source, folder, only=()):
+    """As `check_file`, but quicker, in this process."""
+    (file := folder / "mine.py").write_bytes(source if isinstance(source, bytes) else source.encode())
+    defined, faults = submissions.load(file)
+    return list(check_names(defined, only, faults, str(file)))
 
 
 def slopes(function, x, upstream):
@@ -100,13 +108,20 @@ class Loops:
             u = self.squash(u @ weight, k)
         return list(scaled)
 
+    def autograd_walk(self, edges, slopes, loss):
+        def along_all_paths(node):
+            uses = [(y, slope) for (x, y), slope in zip(edges, slopes, strict=True) if x == node]
+            return float(node == loss) + sum(slope * along_all_paths(y) for y, slope in uses)
 
-@pytest.mark.parametrize("name", EXERCISES)
+        return [along_all_paths(node) for node in range(edges.max() + 1)]
+
+
+@pytest.mark.parametrize("name", PLAIN)
 def test_loops_and_finite_differences_pass(name):
     assert check_function(getattr(Loops(), name)).passed
 
 
-@pytest.mark.parametrize("name", EXERCISES)
+@pytest.mark.parametrize("name", PLAIN)
 def test_float32_passes(name):
     @wraps(SOLUTIONS[name])
     def single(*arguments):
@@ -130,34 +145,45 @@ def test_a_small_epsilon_passes(length, tmp_path):
     )
     for x in "sv":
         source = source.replace(f"np.linalg.norm({x}, axis=-1, keepdims=True)", f"safe_length({x})")
-    (file := tmp_path / "mine.py").write_text(
-        f"{source}\nsafe_length = lambda x: {length}\n", encoding="utf-8"
-    )
-    assert [result for result in check_file(file) if not result.passed] == []
+    results = check_source(f"{source}\nsafe_length = lambda x: {length}\n", tmp_path)
+    assert [result for result in results if not result.passed] == []
 
 
-def test_the_librarys_own_ops_pass():
-    def routing_backward(votes, iterations, k, dv):
-        ops.dynamic_routing(leaf := Tensor(votes, requires_grad=True), iterations, k).backward(dv)
-        return leaf.grad
+@pytest.mark.parametrize(
+    ("name", "source", "used"),
+    [
+        (
+            "squash",
+            "from minicaps.ops import squash as f\nsquash = lambda s, k: f(Tensor(s), k)",
+            "squash at line 3",
+        ),
+        ("squash", "from minicaps.kernels.reference.squash import squash", "kernels.reference"),
+        (
+            "squash",
+            "from minicaps.exercises.answers import Answers\nsquash = Answers().squash",
+            "Answers.squash",
+        ),
+        ("squash", "from solutions import *", "solutions.squash"),
+        ("length_backward", "def length_backward(v, dn): return (Tensor(v) * 2).data", "minicaps.tensor"),
+        ("router", "router = lambda votes, r, t: ops.dynamic_routing(votes, r)", "dynamic_routing"),
+        ("router", "router = lambda votes, r, t: nn.routers.dynamic(votes, r)", "routers"),
+        ("training_step", "def training_step(w, x, y, rate): return nn.Adam([w], rate) and 0", "optimisers"),
+    ],
+)
+def test_an_answer_that_minicaps_or_its_solutions_compute_does_not_pass(
+    name, source, used, tmp_path, monkeypatch
+):
+    monkeypatch.syspath_prepend(FOLDER)
+    [result] = check_source(f"from minicaps import Tensor, nn, ops\n{source}", tmp_path, [name])
+    assert result.status == "borrowed" and used in result.problem
 
-    answers = {
-        "squash": lambda s, k: ops.squash(Tensor(s), k),
-        "routing": lambda votes, iterations, k: ops.dynamic_routing(Tensor(votes), iterations, k),
-        "routing_backward": routing_backward,
-        "margin_loss": lambda lengths, labels: ops.margin_loss(Tensor(lengths), labels),
-    }
-    with use_backend("numpy"):
-        assert all(check_function(function, name).passed for name, function in answers.items())
 
-
-def test_the_solutions_pass_without_numba():
-    code = "import sys; sys.modules['numba'] = None; from minicaps.cli import main; sys.exit(main())"
-    run = subprocess.run(
-        [sys.executable, "-c", code, "check", FOLDER / "solutions.py"], capture_output=True, text=True
-    )
-    assert (run.returncode, run.stderr) == (0, "")
-    assert run.stdout.endswith("13 of 13 passed.\n")
+def test_the_solutions_pass_without_numba(tmp_path, monkeypatch, capfd):
+    (tmp_path / "numba.py").write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), str(FOLDER.parents[1])]))
+    assert main(["check", str(FOLDER / "solutions.py")]) == 0
+    printed = capfd.readouterr()
+    assert printed.out.endswith("16 of 16 passed.\n") and printed.err == ""
 
 
 def test_the_blank_file_is_all_to_do(capsys):
@@ -179,7 +205,7 @@ def test_the_blank_file_and_the_solutions_set_the_same_tasks():
 @pytest.mark.parametrize(
     ("source", "line"),
     [
-        ("def squash(s, k)\n    return s", "line 1: syntax error, expected ':'"),
+        ("def squash(s, k)\n    return s", "SyntaxError at line 1, `def squash(s, k)`: expected ':'"),
         ("def squash(s，k): pass", "invalid character '，'"),
         ("note = '胶囊'".encode("gbk"), "save the file as UTF-8"),
         ("\nimport numpie", "ModuleNotFoundError at line 2"),
@@ -200,18 +226,21 @@ def test_the_blank_file_and_the_solutions_set_the_same_tasks():
         ("import random\ndef squash(s, k): return s + random.random()", "two different answers"),
     ],
 )
-def test_a_broken_file_gets_a_helpful_line(source, line, tmp_path, capsys):
-    (file := tmp_path / "mine.py").write_bytes(source if isinstance(source, bytes) else source.encode())
-    assert main(["check", str(file), "--only", "squash"]) == 1
-    printed = "".join(capsys.readouterr())
-    assert line in printed and "Traceback" not in printed
+def test_a_broken_file_gets_a_helpful_line(source, line, tmp_path):
+    try:
+        [result] = check_source(source, tmp_path, ["squash"])
+        assert not result.passed and line in str(result)
+    except MinicapsError as error:
+        assert line in str(error)
 
 
 @pytest.mark.parametrize(
     ("arguments", "line"),
     [
         (["absent.py"], "no such file"),
-        ([str(FOLDER)], "not a Python file"),
+        ([str(FOLDER.parent / "README.md")], "not a Python file"),
+        ([str(FOLDER.parent / "zh")], "no .py or .ipynb file"),
+        ([__file__, "--time-limit", "0"], "above 0"),
         ([__file__, "--only", "sqush"], "unknown exercise"),
     ],
 )
@@ -221,7 +250,9 @@ def test_bad_arguments(arguments, line, capsys):
 
 
 def test_a_file_may_print_and_import_its_neighbour(tmp_path, capsys):
-    (tmp_path / "my_parts.py").write_bytes((FOLDER / "solutions.py").read_bytes())
+    (tmp_path / "my_parts.py").write_bytes(
+        (FOLDER / "solutions.py").read_bytes().replace(b"Solutions to", b"My")
+    )
     (file := tmp_path / "mine.py").write_text(
         "from my_parts import *\nprint('hello')\nif __name__ == '__main__':\n    raise ValueError"
     )

@@ -13,7 +13,7 @@ SOURCE = (Path(__file__).parents[1] / "lessons" / "exercises" / "solutions.py").
 
 def check_edited(name, *edits):
     """`edits` are pairs of old and new text, in a row."""
-    source, names = SOURCE, {}
+    source, names = SOURCE, {"__name__": "student"}
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         assert old in source
         source = source.replace(old, new)
@@ -49,6 +49,11 @@ KNOWN = [
     (M.SQUASH_FACTOR_CONSTANT, "squash_backward", "f * dv + df *", "f * dv + 0 *"),
     (M.SQUASH_FACTOR_CONSTANT, "routing_backward", "f * dv + df *", "f * dv + 0 *"),
     (M.SQUASH_DIAGONAL, "squash_backward", "(s * dv).sum(axis=-1, keepdims=True)", "s * dv"),
+    (M.QUOTIENT_RULE_PLUS, "squash_backward", "(k - n**2)", "(k + n**2 + n * 2 * n)"),
+    (M.QUOTIENT_RULE_REVERSED, "squash_backward", "(k - n**2)", "(n**2 - k)"),
+    (M.QUOTIENT_RULE_REVERSED, "routing_backward", "(k - n**2)", "(n**2 - k)"),
+    (M.LENGTH_NOT_DIVIDED, "squash_backward", " / np.where(n > 0, n, 1)", ""),
+    (M.LENGTH_NOT_DIVIDED, "length_backward", " / np.where(n > 0, n, 1)", ""),
     (M.LENGTH_SQUARED, "length_backward", "* v / np.where(n > 0, n, 1)", "* 2 * v"),
     (M.SOFTMAX_OVER_CHILDREN, "routing_step", *softmax_over(1)),
     (M.SOFTMAX_OVER_CHILDREN, "routing", *softmax_over(1)),
@@ -119,6 +124,23 @@ KNOWN = [
     (M.CALIBRATED_AFTER_SQUASH, "calibrate", "norm(u @ weight,", "norm(squash(u @ weight, k),"),
     (M.CALIBRATED_BY_MEAN, "calibrate", "np.sqrt(np.mean(n[n > 0] ** 2))", "n[n > 0].mean()"),
     (M.CALIBRATED_WITH_PADDING, "calibrate", "n[n > 0]", "n"),
+    (M.WALK_OVERWRITES, "autograd_walk", "gradients[x] +=", "gradients[x] ="),
+    (M.WALK_WITHOUT_CHAIN_RULE, "autograd_walk", "gradients[y] * slopes", "slopes"),
+    (M.WALK_BY_NUMBER, "autograd_walk", "= [loss]", "= list(range(len(gradients)))", "complete.append(x)", "pass"),
+    (M.WALK_BY_EDGE, "autograd_walk", "np.flatnonzero(edges[:, 1] == y)", "reversed(range(len(edges)))",
+     "x = edges[e, 0]", "x, y = edges[e]", "complete.append(x)", "pass"),
+    (M.WALK_AS_FOUND, "autograd_walk", "pop()", "pop(0)", "np.bincount(edges[:, 0], minlength=len(gradients))",
+     "np.ones(len(gradients))"),
+    (M.GRADIENT_KEPT, "training_step", "weight.grad = None", "pass"),
+    (M.STEP_UPHILL, "training_step", "- rate", "+ rate"),
+    (M.STEP_WITHOUT_RATE, "training_step", "rate * weight", "weight"),
+    (M.NO_STEP, "training_step", "weight.data = weight.data", "weight = weight"),
+    (M.LOSS_AFTER_STEP, "training_step", "loss.item()", "ops.cross_entropy(x @ weight, labels)"),
+    (M.TEMPERATURE_IGNORED, "router", "softmax(b / temperature))", "softmax(b))"),
+    (M.TEMPERATURE_MULTIPLIES, "router", "b / temperature))", "b * temperature))"),
+    (M.COUPLINGS_CONSTANT, "router", "b / temperature))", "b.detach() / temperature))"),
+    (M.LOGITS_REPLACED, "router", "b + votes.agreement", "votes.agreement"),
+    (M.SOFTMAX_OVER_CHILDREN, "router", "b / temperature))", "b / temperature, axis=1))"),
 ]
 BY_BEHAVIOUR = [
     (mistakes.NAN_AT_ZERO, "squash", SQUASHED, "n**2 / (k + n**2) * s / n"),
@@ -130,14 +152,14 @@ BY_BEHAVIOUR = [
     for _ in range(iterations):
         {STEP}
     return v"""),
-    (mistakes.ONLY_FOR_ONES.format("dv"), "squash_backward", "(s * dv).sum(", "dv * s.sum("),
-    (mistakes.ONLY_FOR_ONES.format("dy"), "conv1d_backward", "dy.sum(axis=(0, 1))", "np.ones_like(dy).sum((0, 1))"),
-    (mistakes.ONLY_FOR_ONES.format("dloss"), "margin_loss_backward", "dloss * slope", "slope"),
+    (mistakes.ONLY_FOR_ONES.format(name="dv"), "squash_backward", "(s * dv).sum(", "dv * s.sum("),
+    (mistakes.ONLY_FOR_ONES.format(name="dy"), "conv1d_backward", "dy.sum(axis", "np.ones_like(dy).sum(axis"),
+    (mistakes.ONLY_FOR_ONES.format(name="dloss"), "margin_loss_backward", "dloss * slope", "slope"),
     (mistakes.KEPT_LOGITS, "routing", "import numpy as np", "import numpy as np; kept = {}",
      STEP, "v, kept[b.shape] = routing_step(votes, kept.get(b.shape, b), k)"),
     (mistakes.KEPT_LOGITS, "routing", "import numpy as np", "import numpy as np; kept = []",
      STEP, "v, *kept[:] = routing_step(votes, kept[0] if kept else b, k)"),
-    (mistakes.CHANGED_INPUT.format("b"), "routing_step",
+    (mistakes.CHANGED_INPUT.format(name="b"), "routing_step",
      f"return v, b + {AGREEMENT}", f"b += {AGREEMENT}; return v, b"),
     ("you return b, v: the order is v, b", "routing_step", f"return v, b + {AGREEMENT}", f"return b + {AGREEMENT}, v"),
     ("your dlengths has the wrong sign", "margin_loss_backward", "dloss * slope", "-dloss * slope"),

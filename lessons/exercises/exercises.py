@@ -8,6 +8,7 @@ Replace each `raise NotImplementedError` with your code, then run
 Loops are as welcome as einsum. Add helpers as you like, call your earlier answers, and leave the
 arguments unchanged. A backward pass is given the loss's gradient with respect to an output (dv for v),
 and returns it with respect to the inputs (ds for s). solutions.py has one answer to each.
+Only exercises 15 and 16 may use minicaps itself.
 
 Sizes: B examples, I children, J parents or classes, O numbers in a capsule; L positions, E features
 at each, K taps, F filters. k is the squash constant.
@@ -15,6 +16,9 @@ at each, K taps, F filters. k is the squash constant.
 
 import numpy as np  # noqa: F401 (for your code)
 from numpy import ndarray as Array
+
+from minicaps import Tensor, ops  # noqa: F401 (for exercises 15 and 16)
+from minicaps.ops import Votes
 
 
 def squash(s: Array, k: float) -> Array:
@@ -60,7 +64,7 @@ def routing(votes: Array, iterations: int, k: float) -> Array:
 
 
 def padded_routing(votes: Array, counts: Array, iterations: int, k: float) -> Array:
-    """6. Routing for texts of different lengths, after lesson 03. counts [B], whole numbers -> v [B, J, O].
+    """6. Routing for texts of different lengths, after lesson 07. counts [B], whole numbers -> v [B, J, O].
 
     Only the first counts[b] children of example b are real. The rest are padding, whose votes may hold
     any numbers, and must change nothing. An example with no real child gives zero capsules.
@@ -118,5 +122,35 @@ def calibrate(u: Array, weights: Array, target: float, k: float) -> Array:
     Each layer of a stack computes s = u @ weight, and hands u = squash(s) to the next. Multiply each weight
     by one positive number, so that in the stack that results the root-mean-square length of every layer's
     s is `target`. Zero capsules are padding, and do not count. Return the new weights [layers, O, O].
+    """
+    raise NotImplementedError
+
+
+def autograd_walk(edges: Array, slopes: Array, loss: int) -> Array:
+    """14. The backward walk (反向传播), after lesson 00. edges [count, 2], slopes [count] -> gradients [nodes].
+
+    The nodes of a computation graph are numbered from 0, in no special order, and all lead to the node `loss`.
+    edges[e] = (x, y) says that node x is an input of node y, and slopes[e] is ∂y/∂x along that edge.
+    Return ∂loss/∂node for every node.
+    """
+    raise NotImplementedError
+
+
+def training_step(weight: Tensor, x: Tensor, labels: Array, rate: float) -> float:
+    """15. One step of gradient descent (梯度下降), after lesson 04. weight [E, J], x [B, E], labels [B].
+
+    The loss is ops.cross_entropy(x @ weight, labels). Move weight.data by `rate` times the gradient, so that
+    the loss gets smaller, and return the loss from before the step. Use backward(), but no optimiser.
+    The checker takes two steps in a row, and then looks at both losses and the weight.
+    """
+    raise NotImplementedError
+
+
+def router(votes: Votes, iterations: int, temperature: float) -> Tensor:
+    """16. A router of your own, after lesson 03. votes [B, I, J, O] -> the last iteration's v [B, J, O].
+
+    Dynamic routing with k = 1 and one change: the couplings are softmax(b / temperature), so a low temperature
+    makes each child choose sooner. Use votes.zero_logits(), votes.weighted_sum(c), votes.agreement(v), ops.softmax
+    and ops.squash. Autograd then gives the backward pass, which the checker tests too.
     """
     raise NotImplementedError

@@ -3,6 +3,9 @@
 import numpy as np
 from numpy import ndarray as Array
 
+from minicaps import Tensor, ops
+from minicaps.ops import Votes
+
 
 def squash(s: Array, k: float) -> Array:
     """1. Squash (压缩激活函数), after lesson 02. s [B, J, O] -> v [B, J, O].
@@ -63,7 +66,7 @@ def routing(votes: Array, iterations: int, k: float) -> Array:
 
 
 def padded_routing(votes: Array, counts: Array, iterations: int, k: float) -> Array:
-    """6. Routing for texts of different lengths, after lesson 03. counts [B], whole numbers -> v [B, J, O].
+    """6. Routing for texts of different lengths, after lesson 07. counts [B], whole numbers -> v [B, J, O].
 
     Only the first counts[b] children of example b are real. The rest are padding, whose votes may hold
     any numbers, and must change nothing. An example with no real child gives zero capsules.
@@ -155,3 +158,53 @@ def calibrate(u: Array, weights: Array, target: float, k: float) -> Array:
         scaled.append(weight * target / np.sqrt(np.mean(n[n > 0] ** 2)))
         u = squash(u @ scaled[-1], k)  # the next layer must see what it will really get
     return np.stack(scaled)
+
+
+def autograd_walk(edges: Array, slopes: Array, loss: int) -> Array:
+    """14. The backward walk (反向传播), after lesson 00. edges [count, 2], slopes [count] -> gradients [nodes].
+
+    The nodes of a computation graph are numbered from 0, in no special order, and all lead to the node `loss`.
+    edges[e] = (x, y) says that node x is an input of node y, and slopes[e] is ∂y/∂x along that edge.
+    Return ∂loss/∂node for every node.
+    """
+    gradients = np.zeros(edges.max() + 1)
+    gradients[loss] = 1
+    missing = np.bincount(edges[:, 0], minlength=len(gradients))  # uses whose gradient has not yet arrived
+    complete = [loss]
+    while complete:
+        y = complete.pop()
+        for e in np.flatnonzero(edges[:, 1] == y):
+            x = edges[e, 0]
+            gradients[x] += gradients[y] * slopes[e]
+            missing[x] -= 1
+            if missing[x] == 0:
+                complete.append(x)
+    return gradients
+
+
+def training_step(weight: Tensor, x: Tensor, labels: Array, rate: float) -> float:
+    """15. One step of gradient descent (梯度下降), after lesson 04. weight [E, J], x [B, E], labels [B].
+
+    The loss is ops.cross_entropy(x @ weight, labels). Move weight.data by `rate` times the gradient, so that
+    the loss gets smaller, and return the loss from before the step. Use backward(), but no optimiser.
+    The checker takes two steps in a row, and then looks at both losses and the weight.
+    """
+    weight.grad = None  # backward() adds to what is there
+    loss = ops.cross_entropy(x @ weight, labels)
+    loss.backward()
+    weight.data = weight.data - rate * weight.grad
+    return loss.item()
+
+
+def router(votes: Votes, iterations: int, temperature: float) -> Tensor:
+    """16. A router of your own, after lesson 03. votes [B, I, J, O] -> the last iteration's v [B, J, O].
+
+    Dynamic routing with k = 1 and one change: the couplings are softmax(b / temperature), so a low temperature
+    makes each child choose sooner. Use votes.zero_logits(), votes.weighted_sum(c), votes.agreement(v), ops.softmax
+    and ops.squash. Autograd then gives the backward pass, which the checker tests too.
+    """
+    b = votes.zero_logits()
+    for _ in range(iterations):
+        v = ops.squash(votes.weighted_sum(ops.softmax(b / temperature)))
+        b = b + votes.agreement(v)
+    return v

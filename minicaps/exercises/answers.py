@@ -6,11 +6,13 @@ engine, where `detach` forgets a term just as a student would. To read the right
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from typing import Any
 
 import numpy as np
 
 from minicaps import ops
+from minicaps.exercises.driving import with_gradient
 from minicaps.exercises.mistakes import Mistake as M
 from minicaps.kernels import Array
 from minicaps.tensor import Tensor, record
@@ -38,6 +40,9 @@ class Answers:
     def _frozen_by(self, mistake: M, x: Tensor) -> Tensor:
         return x.detach() if mistake in self.made else x
 
+    def _gradient_times(self, mistake: M, x: Tensor, factor: Array | float) -> Tensor:
+        return record(x.data, [x], lambda grad: [grad * factor]) if mistake in self.made else x
+
     # Squash and length
 
     def _squash(self, s: Tensor, k: float) -> Tensor:
@@ -55,7 +60,10 @@ class Answers:
         if M.SQUASH_DIAGONAL in self.made:
             square = s * s + (square - s * s).detach()
         n = square if M.SQUASH_WITHOUT_ROOT in self.made else _root(square)
-        factor = 1 / (k + n) if M.SQUASH_WITHOUT_SQUARES in self.made else n / (k + n * n)
+        n = self._gradient_times(M.LENGTH_NOT_DIVIDED, n, n.data)
+        below = self._gradient_times(M.QUOTIENT_RULE_PLUS, k + n * n, -1)
+        factor = 1 / (k + n) if M.SQUASH_WITHOUT_SQUARES in self.made else n / below
+        factor = self._gradient_times(M.QUOTIENT_RULE_REVERSED, factor, -1)
         if M.SQUASH_WITHOUT_UNIT_VECTOR in self.made:
             factor = factor * n
         return s * self._frozen_by(M.SQUASH_FACTOR_CONSTANT, factor)
@@ -67,6 +75,7 @@ class Answers:
         return _gradient(lambda x: self._squash(x, k), s, dv)
 
     def length_backward(self, v: Array, dn: Array) -> Array:
+        dn = dn * self._pick(1, {M.LENGTH_NOT_DIVIDED: np.linalg.norm(v, axis=-1)})
         return _gradient(lambda x: ops.length(x) ** self._pick(1, {M.LENGTH_SQUARED: 2}), v, dn)
 
     # Routing
@@ -83,9 +92,9 @@ class Answers:
             c * (dc - self._pick(average, {M.SOFTMAX_DIAGONAL: c * dc, M.SOFTMAX_SUM_CONSTANT: 0}))
         )
 
-    def _step(self, votes: Tensor, b: Tensor, k: float) -> tuple[Tensor, Tensor]:
-        shares = np.exp(b.data) / np.exp(b.data).sum(self._softmax_axis, keepdims=True)
-        c = record(shares, [b], lambda dc: [self.softmax_backward(shares, dc)])
+    def _step(self, votes: Tensor, b: Tensor, k: float, scale: float = 1) -> tuple[Tensor, Tensor]:
+        shares = np.exp(scale * b.data) / np.exp(scale * b.data).sum(self._softmax_axis, keepdims=True)
+        c = record(shares, [b], lambda dc: [scale * self.softmax_backward(shares, dc)])
         s = ops.einsum("bij,bijo->bjo", self._frozen_by(M.COUPLINGS_CONSTANT, c), votes)
         s = s / self._pick(1, {M.MEAN_OF_VOTES: votes.shape[1]})
         v = s if M.NO_SQUASH in self.made else self._squash(s, k)
@@ -104,7 +113,7 @@ class Answers:
         )
         return v, self._pick(b, {M.LOGITS_REPLACED: b * 0, M.EARLIER_LOGITS_CONSTANT: b.detach()}) + agreement
 
-    def _route(self, votes: Tensor, iterations: int, k: float) -> Tensor:
+    def _route(self, votes: Tensor, iterations: int, k: float, scale: float = 1) -> Tensor:
         count = self._pick(
             iterations,
             {
@@ -121,7 +130,7 @@ class Answers:
         b, outputs = Tensor(np.zeros(groups[0].shape[:3])), []
         for group in groups:
             for _ in range(count):
-                v, b = self._step(group, b, k)
+                v, b = self._step(group, b, k, scale)
             outputs.append(v)
         return ops.concatenate(outputs)
 
@@ -138,6 +147,10 @@ class Answers:
     def padded_routing(self, votes: Array, counts: Array, iterations: int, k: float) -> Array:
         real = np.arange(votes.shape[1]) < counts[:, None]
         return self.routing(votes * self._pick(real[..., None, None], {M.PADDING_VOTES: 1}), iterations, k)
+
+    def router(self, votes: Array, iterations: int, temperature: float) -> tuple[Array, Array]:
+        scale = self._pick(1 / temperature, {M.TEMPERATURE_IGNORED: 1, M.TEMPERATURE_MULTIPLIES: temperature})
+        return with_gradient(lambda x: self._route(x, iterations, 1, scale), votes)
 
     # Convolution
 
@@ -203,3 +216,33 @@ class Answers:
             output = self.squash(self._pick(u @ scaled[-1], {M.CALIBRATED_ON_OLD_OUTPUTS: s}), k)
             u = self._pick(output, {M.CALIBRATED_ON_FIRST_INPUT: u})
         return np.stack(scaled)
+
+    # The engine
+
+    def autograd_walk(self, edges: Array, slopes: Array, loss: int) -> Array:
+        nodes = range(edges.max() + 1)
+        users = {node: edges[edges[:, 0] == node, 1] for node in nodes}
+        found = [loss]
+        for node in found:
+            found += [x for x in dict.fromkeys(edges[edges[:, 1] == node, 0]) if x not in found]
+        right = TopologicalSorter(users).static_order()
+        order = self._pick(right, {M.WALK_BY_NUMBER: nodes[::-1], M.WALK_AS_FOUND: found})
+        visits = [e for node in order for e in np.flatnonzero(edges[:, 1] == node)]
+        gradient = np.eye(len(nodes))[loss]
+        for e in self._pick(visits, {M.WALK_BY_EDGE: range(len(edges))[::-1]}):
+            x, y = edges[e]
+            share = slopes[e] * self._pick(gradient[y], {M.WALK_WITHOUT_CHAIN_RULE: 1})
+            gradient[x] = share + self._pick(gradient[x], {M.WALK_OVERWRITES: 0})
+        return np.asarray(gradient)
+
+    def training_step(self, weight: Array, x: Array, labels: Array, rate: float) -> tuple[Array, Array]:
+        def loss(weight: Tensor) -> Tensor:
+            return ops.cross_entropy(Tensor(x) @ weight, labels)
+
+        rate = self._pick(rate, {M.STEP_WITHOUT_RATE: 1}) * self._pick(1, {M.STEP_UPHILL: -1, M.NO_STEP: 0})
+        losses, gradient = [], np.zeros_like(weight)
+        for _ in range(2):
+            gradient = _gradient(loss, weight, 1.0) + self._pick(0, {M.GRADIENT_KEPT: gradient})
+            before, weight = weight, weight - rate * gradient
+            losses.append(loss(Tensor(self._pick(before, {M.LOSS_AFTER_STEP: weight}))).item())
+        return np.array(losses), weight

@@ -1,22 +1,22 @@
-"""Run a student's code, and put whatever goes wrong into one line. It runs with the user's own rights."""
+"""Call a student's function, and put whatever goes wrong into one line."""
 
 import copy
-import inspect
-import runpy
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from minicaps.errors import MinicapsError
 from minicaps.exercises import mistakes
+from minicaps.exercises.borrowing import Borrowed, call_watched
 from minicaps.exercises.catalogue import Case, Exercise
-from minicaps.kernels import Array
+from minicaps.exercises.submissions import account_of, at_last_line, own_frames
+from minicaps.kernels import Array, use_backend
+from minicaps.language import translate
+from minicaps.language import translate as _
 from minicaps.tensor import Tensor
 
 
@@ -26,77 +26,64 @@ class Unfinished(Exception):
 
 @dataclass
 class Failure(Exception):
-    stage: str  # "error", "shape", "values" or "gradient"
+    stage: str  # "error", "borrowed", "shape", "values" or "gradient"
     problem: str
     advice: list[str]
     case: Case | None = None
 
 
-@contextmanager
-def student_file(path: Path) -> Iterator[dict[str, Any]]:
-    """The names that the file defines. Meanwhile it can import its neighbours, as a script can."""
-    if not path.is_file() or path.suffix.lower() != ".py":
-        raise MinicapsError(f"{path}: {'not a Python file (.py)' if path.exists() else 'no such file'}")
-    folder = str(path.resolve().parent)
-    sys.path.append(folder)
-    try:
-        yield _run_file(path)
-    finally:
-        sys.path.remove(folder)
+@dataclass(frozen=True)
+class Submitted:
+    function: Callable[..., Any]
+    file: str  # the student's, whose lines an error names
+    clock: Callable[[], AbstractContextManager[None]] = nullcontext  # the time limit of one call
 
 
-def _run_file(path: Path) -> dict[str, Any]:
-    try:
-        with redirect_stdout(sys.stderr):
-            return runpy.run_path(str(path), run_name="student")
-    except SyntaxError as error:
-        where = f"{error.filename or path}" + (f", line {error.lineno}" if error.lineno else "")
-        hint = "save the file as UTF-8" if "utf-8" in error.msg.lower() else (error.text or "").strip()
-        raise MinicapsError(f"{where}: syntax error, {error.msg}" + (f": {hint}" if hint else "")) from None
-    except (Exception, SystemExit) as error:
-        raise MinicapsError(f"{path} stopped before any check: {_account_of(error, str(path))}") from None
-
-
-def _last_frame(error: BaseException, file: str | None) -> traceback.FrameSummary | None:
-    """The last of the student's lines to run, not a line inside NumPy."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-    return frames[-1] if frames else None
-
-
-def _account_of(error: BaseException, file: str | None) -> str:
-    frame, message = _last_frame(error, file), " ".join(str(error).split())
-    where = f" at line {frame.lineno}, `{frame.line}`" if frame else ""
-    return f"{type(error).__name__}{where}" + (f": {message}" if message else "")
-
-
-def attempt(exercise: Exercise, function: Callable[..., Any], case: Case) -> list[Array]:
+def attempt(exercise: Exercise, submitted: Submitted, case: Case) -> list[Array]:
     """The function's outputs for one case, as float64 arrays."""
-    arguments = copy.deepcopy(case.arguments)
-    file = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", None)
+    arguments, file = copy.deepcopy(case.arguments), submitted.file
+
+    def call(*values: object) -> Any:
+        with submitted.clock():
+            returned = call_watched(submitted.function, *values, engine_allowed=exercise.drive is not None)
+        if returned is None or returned is Ellipsis:
+            raise Unfinished(_("it returns nothing: is `return` missing?"))
+        return returned
+
     try:
-        with redirect_stdout(sys.stderr), np.errstate(all="ignore"):
-            returned = function(*arguments.values())
-    except NotImplementedError as error:
-        frame = _last_frame(error, file)
-        waits = frame and frame.name != exercise.name
-        raise Unfinished(
-            f"it calls {frame.name}, which is not written yet" if frame and waits else "not written yet"
-        ) from None
-    except (Exception, SystemExit) as error:
-        advice = [mistakes.BROADCASTING] if "broadcast" in str(error) else []
-        if isinstance(error, TypeError) and not _last_frame(error, file):
-            advice = [f"it is called as {exercise.name}({', '.join(arguments)})"]
-        if isinstance(error, ZeroDivisionError) and case.at_zero:
-            advice = [mistakes.NAN_AT_ZERO]
-        raise Failure("error", _account_of(error, file), advice, case) from None
-    if returned is None or returned is Ellipsis:
-        raise Unfinished("it returns nothing: is `return` missing?")
+        with redirect_stdout(sys.stderr), np.errstate(all="ignore"), use_backend("numpy"):
+            returned = exercise.drive(call, **arguments) if exercise.drive else call(*arguments.values())
+    except (Failure, Unfinished, KeyboardInterrupt):
+        raise
+    except Borrowed as borrowed:
+        problem = at_last_line(_("it uses {name}").format(name=borrowed.name), borrowed.stack, file)
+        raise Failure("borrowed", problem, [translate(mistakes.BORROWED)]) from None
+    except BaseException as error:
+        frames = own_frames(traceback.extract_tb(error.__traceback__), file)
+        if not isinstance(error, NotImplementedError):
+            raise Failure(
+                "error", account_of(error, file), _advice(error, exercise, case, frames), case
+            ) from None
+        if frames and frames[-1].name != exercise.name:
+            raise Unfinished(
+                _("it calls {name}, which is not written yet").format(name=frames[-1].name)
+            ) from None
+        raise Unfinished(_("not written yet")) from None
     for name, given in case.arguments.items():
         if not np.array_equal(given, arguments[name]):
-            raise Failure(
-                "values", f"{name} is not as it was given", [mistakes.CHANGED_INPUT.format(name)], case
-            )
+            advice = translate(mistakes.CHANGED_INPUT).format(name=name)
+            raise Failure("values", _("{name} is not as it was given").format(name=name), [advice], case)
     return _as_arrays(exercise, returned)
+
+
+def _advice(
+    error: BaseException, exercise: Exercise, case: Case, frames: list[traceback.FrameSummary]
+) -> list[str]:
+    if isinstance(error, TypeError) and not frames:
+        return [_("it is called as {call}").format(call=exercise.call)]
+    if isinstance(error, ZeroDivisionError) and case.at_zero:
+        return [translate(mistakes.NAN_AT_ZERO)]
+    return [translate(mistakes.BROADCASTING)] if "broadcast" in str(error) else []
 
 
 def _as_arrays(exercise: Exercise, returned: Any) -> list[Array]:
@@ -104,8 +91,9 @@ def _as_arrays(exercise: Exercise, returned: Any) -> list[Array]:
     several = isinstance(returned, tuple) or (count > 1 and isinstance(returned, list))
     values = list(returned) if several else [returned]
     if len(values) != count:
+        problem = _("it should return {names}: {count} in all, not {given}")
         raise Failure(
-            "shape", f"it should return {', '.join(exercise.outputs)}: {count} in all, not {len(values)}", []
+            "shape", problem.format(names=", ".join(exercise.outputs), count=count, given=len(values)), []
         )
     arrays = []
     for name, value in zip(exercise.outputs, values, strict=True):
@@ -113,9 +101,8 @@ def _as_arrays(exercise: Exercise, returned: Any) -> list[Array]:
             array = np.asarray(value.data if isinstance(value, Tensor) else value)
             arrays.append(array.astype(np.float64, casting="same_kind"))
         except (TypeError, ValueError):
+            problem = _("{name} should be an array of real numbers, not {value:.60}")
             raise Failure(
-                "shape",
-                f"{name} should be an array of real numbers, not {' '.join(repr(value).split()):.60}",
-                [],
+                "shape", problem.format(name=name, value=" ".join(repr(value).split())), []
             ) from None
     return arrays

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from minicaps.exercises import driving
 from minicaps.exercises.mistakes import Mistake as M
 from minicaps.kernels import Array
 from minicaps.kernels.reference.softmax import softmax
@@ -26,6 +27,11 @@ class Exercise:
     cases: list[Case]  # the smallest first; in the largest, every axis has a size of its own, so a swap shows
     mistakes: list[M]
     upstream: str | None = None  # of a backward pass: the argument that holds the incoming gradient
+    drive: Callable[..., Any] | None = None  # runs an answer that is written with the engine's tensors
+
+    @property
+    def call(self) -> str:
+        return f"{self.name}({', '.join(self.cases[0].arguments)})"
 
 
 def _numbers(*shape: int, seed: int = 0) -> Array:
@@ -121,6 +127,33 @@ def _calibration_cases() -> list[Case]:
     ]
 
 
+def _walk_cases() -> list[Case]:
+    """In each graph, a node's users can be visited in one order only, so a mistake gives one result."""
+    graphs = [
+        ([[0, 1], [1, 2]], 2),
+        ([[0, 1], [0, 1], [1, 2]], 2),  # x · x
+        ([[0, 1], [1, 2], [1, 3], [2, 3]], 3),
+        ([[1, 0], [2, 1], [3, 2]], 0),
+        ([[5, 2], [4, 0], [6, 5], [5, 3], [0, 2], [1, 5], [3, 4], [6, 4], [5, 0]], 2),
+    ]
+    slopes = [_numbers(len(edges)) for edges, _ in graphs]
+    slopes[1][1] = slopes[1][0]
+    return [
+        Case({"edges": np.array(edges), "slopes": x, "loss": loss})
+        for (edges, loss), x in zip(graphs, slopes, strict=True)
+    ]
+
+
+def _training_cases() -> list[Case]:
+    sizes = [(1, 2, [0], 0.5), (2, 2, [1, 0], 0.1), (4, 3, [2, 0, 0, 1, 2], 0.3)]
+    return [
+        Case(
+            {"weight": _numbers(E, J), "x": _numbers(len(y), E, seed=1), "labels": np.array(y), "rate": rate}
+        )
+        for E, J, y, rate in sizes
+    ]
+
+
 def _remade(cases: list[Case], change: Callable[..., Arguments]) -> list[Case]:
     return [Case(change(**case.arguments), case.at_zero) for case in cases]
 
@@ -129,7 +162,9 @@ _SQUASH = [
     M.SQUASH_OVER_BATCH, M.SQUASH_OVER_CAPSULES, M.SQUASH_OVER_EVERYTHING, M.SQUASH_OF_EACH_NUMBER,
     M.SQUASH_WITHOUT_UNIT_VECTOR, M.SQUASH_WITHOUT_ROOT, M.SQUASH_WITHOUT_SQUARES, M.SQUASH_IGNORES_K,
 ]  # fmt: skip
-_SQUASH_BACKWARD = [M.SQUASH_FACTOR_CONSTANT, M.SQUASH_DIAGONAL]
+_SQUASH_BACKWARD = [
+    M.SQUASH_FACTOR_CONSTANT, M.SQUASH_DIAGONAL, M.QUOTIENT_RULE_PLUS, M.QUOTIENT_RULE_REVERSED, M.LENGTH_NOT_DIVIDED,
+]  # fmt: skip
 _SOFTMAX = [M.SOFTMAX_OVER_CHILDREN, M.SOFTMAX_OVER_BATCH, M.SOFTMAX_OVER_EVERYTHING]
 _SOFTMAX_BACKWARD = [M.SOFTMAX_DIAGONAL, M.SOFTMAX_SUM_CONSTANT]
 _STEP = [
@@ -182,7 +217,7 @@ EXERCISES = {
             "length_backward",
             {"dv": "B, J, O"},
             _remade(_squash_cases(), lambda s, k: {"v": s, "dn": _numbers(*s.shape[:2])}),
-            [M.LENGTH_SQUARED],
+            [M.LENGTH_SQUARED, M.LENGTH_NOT_DIVIDED],
             upstream="dn",
         ),
         Exercise("routing_step", {"v": "B, J, O", "b": "B, I, J"}, _step_cases(), _STEP),
@@ -226,5 +261,28 @@ EXERCISES = {
             upstream="dloss",
         ),
         Exercise("calibrate", {"weights": "layers, O, O"}, _calibration_cases(), _CALIBRATION),
+        Exercise(
+            "autograd_walk",
+            {"gradients": "nodes"},
+            _walk_cases(),
+            [M.WALK_OVERWRITES, M.WALK_WITHOUT_CHAIN_RULE, M.WALK_BY_NUMBER, M.WALK_BY_EDGE, M.WALK_AS_FOUND],
+        ),
+        Exercise(
+            "training_step",
+            {"losses": "2", "weight": "E, J"},
+            _training_cases(),
+            [M.GRADIENT_KEPT, M.STEP_UPHILL, M.STEP_WITHOUT_RATE, M.NO_STEP, M.LOSS_AFTER_STEP],
+            drive=driving.two_steps,
+        ),
+        Exercise(
+            "router",
+            {"v": "B, J, O", "dvotes": "B, I, J, O"},
+            _remade(
+                [case for case in _routing_cases() if not case.at_zero],
+                lambda votes, iterations, k: {"votes": votes, "iterations": iterations, "temperature": k / 2},
+            ),
+            [M.TEMPERATURE_IGNORED, M.TEMPERATURE_MULTIPLIES, *_ROUTING_BACKWARD[:4], *_ROUTING],
+            drive=driving.there_and_back,
+        ),
     ]
 }
