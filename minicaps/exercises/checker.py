@@ -86,11 +86,9 @@ def check_names(
         function: Any = defined.get(name)
         result = _check(EXERCISES[name], Submitted(function, file, clock))
         if function is None and faults:
-            problem = _("{problem}; a cell failed: {fault}").format(
-                problem=result.problem, fault="; ".join(faults[:3])
-            )
+            problem = _("it is not defined, and a cell failed: {fault}").format(fault="; ".join(faults[:3]))
             result = Result(name, "error", problem)
-        elif result.status not in ("passed", "to do"):
+        elif result.status not in ("passed", "to do") and not EXERCISES[name].drive:
             used = getattr(getattr(function, "__code__", None), "co_names", ())
             if causes := [earlier for earlier in failed if earlier in used]:
                 problem = _("{problem} (it calls {name}: correct that first)")

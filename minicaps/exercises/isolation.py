@@ -21,7 +21,13 @@ from minicaps.exercises.checker import Result, chosen
 from minicaps.language import translate as _
 
 TIME_LIMIT = 5.0
-_SETTINGS = {"MINICAPS_CHECKING": "1", "MPLBACKEND": "Agg", "OMP_NUM_THREADS": "1", "PYTHONUTF8": "1"}
+_SETTINGS = {
+    "MINICAPS_CHECKING": "1",
+    "MPLBACKEND": "Agg",
+    "OMP_NUM_THREADS": "1",
+    "PYTHONBREAKPOINT": "0",
+    "PYTHONUTF8": "1",
+}
 
 
 def check_file(

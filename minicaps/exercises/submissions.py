@@ -100,7 +100,10 @@ def at_last_line(problem: str, frames: Sequence[traceback.FrameSummary], file: s
 
 
 def account_of(error: BaseException, file: str) -> str:
-    frames, message = traceback.extract_tb(error.__traceback__), str(error)
+    frames, message = (
+        traceback.extract_tb(error.__traceback__),
+        "" if isinstance(error, SystemExit) else str(error),
+    )
     if isinstance(error, SyntaxError):
         frames.append(traceback.FrameSummary(error.filename or "", error.lineno, "", line=error.text or ""))
         message = _("save the file as UTF-8") if re.search("(?i)utf-8|null bytes", error.msg) else error.msg
