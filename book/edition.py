@@ -11,6 +11,7 @@ from book import running, texts
 from book.lesson_pages import lesson_page
 from book.notebooks import notebook
 from minicaps import language
+from minicaps.course.screen import catalogue_of
 from minicaps.course.translation import Translator
 from minicaps.language import translate as _
 
@@ -18,13 +19,20 @@ ROOT = texts.LESSONS.parent
 _LINK = re.compile(r"\[([^\]]*)\]\((?!\w+:|#)([^)#\s]+)([^)]*)\)")
 
 
-def gather(source: Path, runs: Path, scripts: list[Path]) -> None:
-    """The pages lie where their files do in the repository, so their links to each other still hold."""
-    chinese = language.current() == "zh"
+def gather(source: Path, runs: Path, scripts: list[Path]) -> list[str]:
+    """The pages lie as in the repository, so their links still hold. Returns the results that lack a translation."""
+    chinese, missed = language.current() == "zh", []
     for script in scripts:
         run = running.recorded(script, runs / script.stem)
         assert run is not None, f"{script.name} or the library changed during the build"
         translate = running.translator(script) if chinese else Translator({})
+        said = [
+            text for shown in run for kind, text in shown if kind == "paragraph" and texts.WORD.search(text)
+        ]
+        if chinese and catalogue_of(script).exists():
+            missed += [
+                f"{script.name} says this in English only: {text}" for text in said if translate(text) == text
+            ]
         write(source / "lessons" / f"{script.stem}.md", lesson_page(script, run, translate))
         write(source / "extra/lessons" / f"{script.stem}.ipynb", notebook(script, translate))
         shutil.copytree(runs / script.stem / language.current(), source / "extra/lessons", dirs_exist_ok=True)
@@ -39,6 +47,7 @@ def gather(source: Path, runs: Path, scripts: list[Path]) -> None:
     front += contents(_("The course"), course)
     front += contents(_("The manual"), [page.relative_to(ROOT).as_posix() for page in manual])
     write(source / "index.md", front)
+    return missed
 
 
 def relinked(page: Path, source: Path, scripts: list[Path]) -> str:
@@ -80,10 +89,10 @@ def write(path: Path, text: str) -> None:
     path.write_text(text, "utf-8")
 
 
-def main(work: Path, out: Path, names: list[str]) -> int:
+def main(work: Path, out: Path, names: list[str]) -> int | str:
     source = work / language.current()
     shutil.rmtree(source, ignore_errors=True)
-    gather(source, work / "runs", [script for script in texts.scripts() if script.name in names])
+    missed = gather(source, work / "runs", [script for script in texts.scripts() if script.name in names])
     options = [
         "-c",
         Path(__file__).parent,
@@ -92,8 +101,10 @@ def main(work: Path, out: Path, names: list[str]) -> int:
         "-D",
         f"html_extra_path={source / 'extra'}",
     ]
-    return build_main(
-        [*map(str, [source, out / language.current(), *options]), "--quiet", "--fail-on-warning"]
+    return (
+        build_main([*map(str, [source, out / language.current(), *options]), "--quiet", "--fail-on-warning"])
+        or "\n".join(missed)
+        or 0
     )
 
 

@@ -10,11 +10,12 @@ _RAISED = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁿᵀ", "0123456789+-nT", 
 _LOWERED = dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
 _SIGNS = {
     "Σ": r"\sum ", "Π": r"\prod ", "·": r"\cdot ", "×": r"\times ", "−": "-", "′": "'", "…": r"\ldots ",
-    "∂": r"\partial ", "%": r"\%", "{": r"\{", "}": r"\}", "‖": r"\|", "*": r"\ast ",
+    "∂": r"\partial ", "%": r"\%", "{": r"\{", "}": r"\}", "‖": r"\|", "*": r"\ast ", "+=": r"\text{ += }",
 }  # fmt: skip
 _TOKEN = re.compile(
-    r'"[^"]*"|[A-Za-z]{3,}(?:_[a-z]{3,})*|[A-Za-z]+|[\d.]*\d|[⁰¹²³⁴-⁹⁺⁻ⁿᵀ]+|[₀-₉]+|[_^](?:[^\W_⁰¹²³⁴-⁹ⁿᵀ]+)?| / | +|.'
+    r'"[^"]*"|\+=|.[\u0302\u0304]|[A-Za-z]{3,}(?:_[a-z]{3,})*|[A-Za-z]+(?![\u0302\u0304])|[\d.]*\d|[⁰¹²³⁴-⁹⁺⁻ⁿᵀ]+|[₀-₉]+|[_^](?:[^\W_⁰¹²³⁴-⁹ⁿᵀ]+)?| / | +|.'
 )
+_ACCENTS = {"\N{COMBINING CIRCUMFLEX ACCENT}": r"\hat", "\N{COMBINING MACRON}": r"\bar"}
 _CLOSERS = {"(": ")", "[": "]"}
 _RELATIONS = {"=", "+", "-", "<", ">", "≤", "≥", "≈", "≠", "←", "→", "±", "∈", r"\cdot ", r"\times ", ","}
 
@@ -57,8 +58,8 @@ def _atom(token: str, tokens: list[str]) -> str:
         return rf"\text{{{token[1:-1]}}}"
     if token[0].isalpha() and (len(token) > 2 or token == "ln"):
         return r"\mathrm{" + token.replace("_", r"\_") + "}"
-    if (parts := unicodedata.normalize("NFD", token))[1:] == "\N{COMBINING CIRCUMFLEX ACCENT}":
-        return rf"\hat{{{parts[0]}}}"
+    if (parts := unicodedata.normalize("NFD", token))[1:] in _ACCENTS:
+        return f"{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return _SIGNS.get(token, token)
 
 

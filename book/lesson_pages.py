@@ -69,7 +69,8 @@ def _output(kind: str, content: Any, translate: Translate) -> str:
         case "paragraph":
             return _result(translate(content))
         case "table":
-            header, *rows = ([_result(translate(cell)) for cell in row] for row in content)
+            header = [_result(translate(cell)) for cell in content[0]]
+            rows = [[_table_cell(translate(cell)) for cell in row] for row in content[1:]]
             rule = ["--:" if is_numeric(column) else ":--" for column in zip(*content, strict=True)]
             return "\n".join(f"| {' | '.join(row)} |" for row in [header, rule, *rows])
         case "picture":
@@ -87,6 +88,12 @@ def _result(text: str) -> str:
     parts[::2] = (re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", part) for part in parts[::2])
     parts[1::2] = (_math(part[1:-1], True) if part[0] == "$" else part for part in parts[1::2])
     return re.sub(r"\\\*\\\*(\S.*?)\\\*\\\*", r"<b>\1</b>", "".join(parts))
+
+
+def _table_cell(text: str) -> str:
+    """A short one, such as a vector, stays on one line."""
+    is_short = len(text) <= 20 and "$" not in text
+    return _result(text).replace(" ", "\N{NO-BREAK SPACE}") if is_short else _result(text)
 
 
 def _math(source: str, inline: bool) -> str:

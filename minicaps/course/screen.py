@@ -52,8 +52,10 @@ class Screen:
                 print(f"{_plain(text)}\n{('=' if fixed == '# ' else '-') * WIDTH}")
             elif kind == "equation":
                 print(_plain(f"    {fixed:40}   {text}".rstrip()))
+            elif kind == "code":
+                print(*(f"    {line}" for line in fixed.splitlines()[1:-1]), sep="\n")
             else:
-                print(_wrap(fixed + text) if kind in ("paragraph", "item") else fixed + text)
+                print(_plain(f"| {text}") if kind == "row" else _wrap(fixed + text))
             if kind not in ("equation", "item", "row") or not self.unread or self.unread[0][1].kind != kind:
                 print()
 
