@@ -85,7 +85,7 @@ def _right_for_ones(exercise: Exercise, upstream: str, submitted: Submitted, tri
         ones = replace(case, arguments=case.arguments | {upstream: case.arguments[upstream] * 0 + 1})
         try:
             trial = Trial(ones, attempt(exercise, submitted, ones), answer(exercise, ones))
-        except (Failure, Submitted, Unfinished):
+        except (Failure, Unfinished):
             return False
         if not trial.gives(trial.expected):
             return False
