@@ -1,6 +1,7 @@
 """minicaps predict MODEL [FILE]"""
 
 import argparse
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if args.out is not None:
         check_writable(args.out, args.model, path or "/dev/stdin", replaces="table of answers")
     model = load(args.model, backend=args.backend)
+    gc.set_threshold(100_000)  # or Python spends a third of the time looking for cycles among the rows
     layout = layout_of(model)
     top = min(args.top, len(model.classes_))
     table, header, cut = [], ["text"], 0

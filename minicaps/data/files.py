@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import BinaryIO
 
@@ -46,4 +47,4 @@ def within_limits(stream: Iterable[bytes]) -> Iterator[bytes]:
 
 def lines_of(text: str) -> Iterator[str]:
     """Lines with their ends. Unlike in `str.splitlines`, U+2028 and form feeds end no line."""
-    return (match[0] for match in _LINE.finditer(text))
+    return map(itemgetter(0), _LINE.finditer(text))
