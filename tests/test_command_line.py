@@ -36,6 +36,7 @@ def test_train_prints_a_table_and_saves_the_model_and_its_curves(data, tmp_path,
     out, err = capsys.readouterr()
     assert [line.split()[0] for line in out.splitlines()[:4]] == ["class", "food", "sport", "天气"]
     assert "on 12 texts" in out
+    assert "commonest class" in out and "SVM on the same rows: 100.00%" in out
     assert sum(line.startswith("epoch") for line in err.splitlines()) == 2
     assert minicaps.load(tmp_path / "new.safetensors").model == "capsnet"
     assert (tmp_path / "new.curves.png").read_bytes().startswith(b"\x89PNG")
@@ -51,6 +52,19 @@ def test_a_given_test_set_is_reported_with_and_without_its_repeats(data, tmp_pat
         0,
     )
     assert len(result["epoch_seconds"]) == 30
+
+
+def test_train_learns_from_all_rows_outside_the_test_set_and_names_its_rivals(tmp_path, capsys):
+    twins = [(text.upper() + " .", label) for text, label in ROWS[:20]]
+    command = ["train", write_tsv(tmp_path / "d.tsv", ROWS + twins), "--model", "capsnet", "--epochs", "1"]
+    assert main([*command, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["training_texts"], result["test_texts"], result["test_texts_in_training"]) == (64, 16, 0)
+    assert (result["commonest_class"]["label"], result["commonest_class"]["test_accuracy"]) == ("food", 0.5)
+    assert result["svm"]["test_accuracy"] == 1
+    assert main([*command, "--json", "--all-rows"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["training_texts"], result["test_accuracy"]) == (80, None)
 
 
 def test_evaluate_counts_a_label_it_never_saw_and_draws_any_label(model, tmp_path, capsys):

@@ -31,13 +31,14 @@ def run(args: argparse.Namespace) -> None:
 
 
 def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
-    from minicaps.data.split import seen_in
-
     texts, test = corpus.texts, corpus.test
     labels = [frozenset(label if corpus.multilabel else [label]) for label in corpus.labels]
     token_lists, cut = tokenizer.tokenize_all(texts)
     lengths = sorted(map(len, token_lists))
-    labels_a_text = Counter(text for text, _ in set(zip(texts, labels, strict=True)))
+    keys = list(map(tuple, token_lists))  # to a model, texts with the same tokens are the same
+    labels_a_text = Counter(key for key, _ in set(zip(keys, labels, strict=True)))
+    test_tokens = tokenizer.tokenize_all(test.texts if test else [])[0]
+    repeated = sum(tuple(tokens) in labels_a_text for tokens in test_tokens)
     classes = dict(corpus.class_sizes().most_common())
     return {
         "format": corpus.format,
@@ -55,7 +56,7 @@ def describe(corpus: Corpus, tokenizer: Tokenizer) -> dict[str, Any]:
         "segmented": bool(tokenizer.lexicon),
         "duplicates": len(texts) - len(labels_a_text),
         "conflicting": sum(count > 1 for count in labels_a_text.values()),
-        "test": test and {"rows": len(test.texts), "also_in_training": int(seen_in(test.texts, texts).sum())},
+        "test": test and {"rows": len(test.texts), "also_in_training": repeated},
         "examples": [
             {"label": corpus.labels[row], "text": texts[row][:200], "tokens": token_lists[row][:20]}
             for row in (

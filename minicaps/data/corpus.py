@@ -25,6 +25,7 @@ class Corpus:
     skipped: Counter[str] = field(default_factory=Counter)  # "rows with no text" -> how many
     places: list[int | str] = field(default_factory=list, repr=False)  # each text's line, row or file
     source: dict[str, Any] = field(default_factory=dict)  # header, text, label (indices) and label_separator
+    split_by_text: bool = False  # not by tokens: the experiments on named corpora keep their rows
 
     @property
     def multilabel(self) -> bool:
@@ -43,6 +44,14 @@ class Corpus:
             self.test = test
         else:
             self.skipped[f"test sets with none of the training labels ({name})"] += 1
+
+    def with_test_rows(self) -> Corpus:
+        """All texts and labels in one corpus."""
+        test = self.test or Corpus()
+        labels = self.labels + test.labels
+        if self.multilabel or test.multilabel:
+            labels = [label if isinstance(label, list) else [label] for label in labels]
+        return Corpus(self.texts + test.texts, labels)
 
     def notes(self) -> list[str]:
         """Short lines for the user: what was read, and what was left out."""

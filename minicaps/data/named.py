@@ -42,12 +42,14 @@ SOGOU_SECTIONS = {  # hosts under sohu.com, in the order of the class numbers 1 
 
 def imdb() -> Corpus:
     """25,000 film reviews (Maas et al. 2011). A review gives its verdict last, so the end is kept."""
-    return Corpus(*_movie_reviews("imdb"), max_tokens=150, keep="end", format="IMDB reviews")
+    return Corpus(
+        *_movie_reviews("imdb"), max_tokens=150, keep="end", format="IMDB reviews", split_by_text=True
+    )
 
 
 def rotten_tomatoes() -> Corpus:
     """8,530 sentences from film reviews (Pang and Lee 2005)."""
-    return Corpus(*_movie_reviews("rotten_tomatoes"), format="Rotten Tomatoes sentences")
+    return Corpus(*_movie_reviews("rotten_tomatoes"), format="Rotten Tomatoes sentences", split_by_text=True)
 
 
 def sogou() -> Corpus:
@@ -61,7 +63,7 @@ def sogou() -> Corpus:
         return Corpus(texts, [names[int(n) - 1] for n in numbers], max_tokens=100, format="Sogou news")
 
     corpus = part("train")
-    corpus.test = part("test")
+    corpus.test, corpus.split_by_text = part("test"), True
     return corpus
 
 

@@ -4,6 +4,7 @@ The names that end in "-paper" are replicas, faults included: their vocabulary a
 the held-out texts, and their KNN measures Euclidean distance. The others learn from the training texts alone.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
@@ -12,8 +13,10 @@ from typing import Any
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import SVC, LinearSVC
 
 from minicaps.data.corpus import Corpus
@@ -34,11 +37,7 @@ def words(parts: Parts, tokenizer: Tokenizer) -> list[Any]:
 
 
 def words_and_pairs(parts: Parts, tokenizer: Tokenizer) -> list[Any]:
-    def terms(text: str) -> list[str]:
-        tokens = tokenizer(text)
-        return tokens + [f"{first} {second}" for first, second in pairwise(tokens)]
-
-    return _tf_idf(parts, terms)
+    return _tf_idf(parts, lambda text: _with_pairs(tokenizer(text)))
 
 
 def paper_features(parts: Parts, tokenizer: Tokenizer) -> list[Any]:
@@ -92,6 +91,21 @@ def run_baseline(
     return [[classes[number] for number in numbers] for numbers in predicted]
 
 
+def linear_svm(
+    training: Parts, labels: Sequence[Any], test: Parts, class_weight: str | None = None
+) -> list[Any]:
+    """The baseline "svm" on lists of tokens. With several labels a text, each class has an SVM of its own."""
+    vectorizer = TfidfVectorizer(analyzer=_with_pairs, sublinear_tf=True)
+    features, unseen = vectorizer.fit_transform(training), vectorizer.transform(test)
+    svm = clone(BASELINES["svm"].classifier).set_params(class_weight=class_weight)
+    with warnings.catch_warnings(action="ignore"):  # about rare classes and slow convergence
+        if not isinstance(labels[0], list):
+            return list(svm.fit(features, labels).predict(unseen).tolist())
+        columns = MultiLabelBinarizer()
+        present = OneVsRestClassifier(svm).fit(features, columns.fit_transform(labels)).predict(unseen)
+    return list(map(list, columns.inverse_transform(present)))
+
+
 def naive_bayes_check(corpus: Corpus) -> tuple[int, int]:
     """How many test texts the replica gets right, and of how many, after training on the whole corpus."""
     if corpus.test is None:
@@ -99,6 +113,10 @@ def naive_bayes_check(corpus: Corpus) -> tuple[int, int]:
     test = corpus.test
     [predicted] = run_baseline("naive-bayes-paper", corpus.texts, corpus.labels, [test.texts], Tokenizer())
     return sum(a == b for a, b in zip(predicted, test.labels, strict=True)), len(predicted)
+
+
+def _with_pairs(tokens: list[str]) -> list[str]:
+    return tokens + list(map(" ".join, pairwise(tokens)))
 
 
 def _tf_idf(parts: Parts, terms: Callable[[str], list[str]]) -> list[Any]:

@@ -13,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import chi2_contingency
 
+from minicaps.data.corpus import Corpus
+from minicaps.data.partition import Partition
 from minicaps.data.split import seen_in, split
 from minicaps.errors import MinicapsError
 from minicaps.text import chinese, tokens
@@ -185,6 +187,13 @@ def test_split_with_several_labels(rows):
     parts = split(texts, labels)
     assert sum(len({texts[i] for i in part}) for part in parts) == len(set(texts))
     assert set().union(*(labels[i] for i in parts[0])) == set().union(*labels)
+
+
+def test_experiments_keep_texts_with_the_same_tokens_together():
+    texts = [form.format(n) for n in range(50) for form in ("text {}", "Text  {}.")]
+    parts = Partition.of(Corpus(texts, ["a", "a", "b", "b"] * 25))
+    numbers = [{Tokenizer()(text)[1] for text in part.texts} for part in vars(parts).values()]
+    assert list(map(len, numbers)) == [32, 8, 10]
 
 
 def test_seen_in():
