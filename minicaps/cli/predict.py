@@ -37,7 +37,8 @@ def run(args: argparse.Namespace) -> None:
     layout = layout_of(model)
     top = min(args.top, len(model.classes_))
     table, header, cut = [], ["text"], 0
-    for rows in read_unlabelled(path, Wanted(args.text_column, encoding=args.encoding, like=layout)):
+    wanted = Wanted(args.text_column, None, layout.get("label_separator"), args.encoding, layout)
+    for rows in read_unlabelled(path, wanted):
         for note in rows.notes:
             say(note)
         answers, cut_here = answers_of(model, rows.texts, top)

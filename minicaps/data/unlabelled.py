@@ -72,8 +72,8 @@ def _is_table(start: bytes, wanted: Wanted, is_called_one: bool) -> bool:
     if len(lines) < 2:
         return False
     if len(table.header) == 1:
-        has_quoted_breaks = any("\n" in cells[0] for _, cells in table.rows)
-        return is_header(table.header, wanted) or (is_called_one and (any(table.header) or has_quoted_breaks))
+        has_quotes = any(line.startswith('"') for line in lines)
+        return is_header(table.header, wanted) or (is_called_one and (any(table.header) or has_quotes))
     is_regular = all(
         cells[-1][:1].strip() or (any(table.header) and not cells[-1]) for _, cells in table.rows
     )

@@ -67,7 +67,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
 def _records(whole: Any, wanted: Wanted) -> list[Any]:
     """The rows of a file that is one JSON value. The comments give pandas' name for each layout."""
     if isinstance(whole, list):  # records, values
-        return whole if all(isinstance(item, dict | list) for item in whole) else [whole]
+        return [item if isinstance(item, dict | list) else [item] for item in whole]
     if isinstance(data := whole.get("data"), list) and all(isinstance(row, dict | list) for row in data):
         if isinstance(names := whole.get("columns"), list):  # split
             return [dict(zip(map(_cell, names), row, strict=False)) for row in data]
@@ -80,7 +80,7 @@ def _records(whole: Any, wanted: Wanted) -> list[Any]:
         if marks[0] < marks[1]:  # index: the inner keys look more like names of columns
             return list(whole.values())
         return [{name: part.get(row) for name, part in whole.items()} for row in inner]  # columns
-    return [whole]
+    return [[item] for item in whole.values()] if "".join(whole).isdecimal() else [whole]  # a Series
 
 
 def _fields(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -92,10 +92,12 @@ def _fields(record: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
     if isinstance(value, str):  # an escape may stand for half an emoji, which cannot be printed
         return value if value.isascii() else value.encode("utf-8", "replace").decode()
     if isinstance(value, list):
         return Several([_cell(item) for item in value if not isinstance(item, list)])
-    if value is None or isinstance(value, dict | bytes) or value != value:
+    if value is None or isinstance(value, dict) or value != value:
         return ""
     return json.dumps(value) if isinstance(value, bool) else str(value)

@@ -108,7 +108,7 @@ def _find_header(rows: list[Row], wanted: Wanted) -> int | None:
     for at, cells in enumerate(top):
         keys = [key(cell) for cell in cells if trim(cell)]
         is_numbered = at == 0 and keys == [str(i) for i in range(len(keys))]  # as pandas writes it
-        if len(keys) > 1 and (is_header(cells, wanted) or is_numbered):
+        if (len(keys) > 1 and is_header(cells, wanted)) or (is_numbered and keys and len(cells) > 1):
             return at
     if wanted.like and top and (is_header(top[0], wanted) or ANY_TEXT_NAME.fullmatch(key("".join(top[0])))):
         return 0  # of one column
