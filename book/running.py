@@ -124,4 +124,5 @@ def _library() -> list[object]:
 
 
 if __name__ == "__main__":
+    os.environ["MINICAPS_LESSON_OUTPUT"] = sys.argv[2]  # for any other file that the lesson writes
     record(*map(Path, sys.argv[1:]))
