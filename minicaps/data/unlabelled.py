@@ -77,6 +77,8 @@ def _is_table(start: bytes, wanted: Wanted, is_called_one: bool) -> bool:
     is_regular = all(
         cells[-1][:1].strip() or (any(table.header) and not cells[-1]) for _, cells in table.rows
     )
+    if any(table.header) and not table.header[0]:  # pandas gives its index no name
+        return True
     if table.format.endswith("tabs"):
         is_called_one |= all(map(str.strip, lines))
     is_called_one &= "full-width" not in table.format
