@@ -3,20 +3,20 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from minicaps.models import MODELS
+from benchmarks.workload import PAPER_MODELS
 
 
 class Entry(NamedTuple):
     label: str
     package: str
     home: str  # imported in the contender's own process alone
-    models: Collection[str] = MODELS
+    models: Collection[str] = PAPER_MODELS
     devices: Collection[str] = ("cpu", "gpu")
 
 
 OURS = "minicaps"
 _TORCH, _GRAPHS = "benchmarks.peers.torch_training", "benchmarks.peers.torch_graphs"
-_COMPILES = MODELS.keys() - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
+_COMPILES = {*PAPER_MODELS} - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
 _ROUTES = "capsnet", "zhao", "improved"
 IDIOMATIC = {
     "torch": Entry("PyTorch eager", "torch", f"{_TORCH}:Eager"),

@@ -15,10 +15,9 @@ import numpy as np
 
 import minicaps
 from benchmarks import harness
-from benchmarks.workload import RECIPE, Batch, Workload, load_workload
+from benchmarks.workload import PAPER_MODELS, RECIPE, Batch, Workload, load_workload
 from minicaps import nn
 from minicaps.data.named import NAMED_CORPORA
-from minicaps.models import MODELS
 from minicaps.training.trainer import Trainer
 
 FACTOR, STEPS = 10, 5
@@ -147,7 +146,7 @@ PARTS = {"growth": growth, "start-up": start_up, "compilation": compilation, "la
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--models", nargs="+", choices=PAPER_MODELS, default=PAPER_MODELS)
     parser.add_argument("--corpus", choices=["sogou", "imdb"], default="sogou", help="for the growth part")
     options = parser.parse_args()
     print(harness.describe_machine())

@@ -12,8 +12,7 @@ import numpy as np
 from benchmarks import floor, harness, report
 from benchmarks.contenders import CONTENDERS, OURS
 from benchmarks.ours import starting_weights
-from benchmarks.workload import RECIPE, Workload, load_workload
-from minicaps.models import MODELS
+from benchmarks.workload import PAPER_MODELS, RECIPE, Workload, load_workload
 
 VALUE_TOLERANCE = 1e-4
 # Of the million inputs to a ReLU, one may round to the other side of 0. That moves a gradient by about 1e-3.
@@ -56,7 +55,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("--corpus", choices=["sogou", "imdb"], default="sogou", help="whose batches")
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS), help="which to time")
+    parser.add_argument(
+        "--models", nargs="+", choices=PAPER_MODELS, default=PAPER_MODELS, help="which to time"
+    )
     parser.add_argument(
         "--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS), help="minicaps always runs"
     )

@@ -20,7 +20,8 @@ from minicaps.recipes import Recipe
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
 from minicaps.text.word2vec import RATES, train_word2vec
-from minicaps.training.trainer import Examples, Trainer
+from minicaps.training.examples import Examples
+from minicaps.training.trainer import Trainer
 
 
 def sogou() -> tuple[Examples, Examples, int]:

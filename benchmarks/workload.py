@@ -18,6 +18,12 @@ from minicaps.text.vocabulary import Vocabulary
 RECIPE = Recipe(optimiser="adam", learning_rate=2e-3, batch_size=128, dropout=0.3, label_smoothing=0.2)
 # For the peers: the sizes that the weights' shapes do not tell
 ITERATIONS, SQUASH_CONSTANT, WINDOW, POOL = Zhao.iterations, Zhao.squash_constant, Zhao.window, CNN.pool
+PAPER_MODELS = "cnn", "lstm", "capsnet", "zhao", "improved"  # those that the peers have
+
+
+def beta_for(parents: int) -> float:
+    """What routing logits are multiplied by: see `nn.RoutingLayer`."""
+    return min(1.0, Zhao.sharpness / parents)
 
 
 class Batch(NamedTuple):

@@ -21,7 +21,7 @@ class Recipe:
     batch_size: int = 128
     min_batch_size: int = 128  # a small corpus gets smaller batches, down to this, for 64 steps an epoch
     epochs: int = 3
-    min_steps: int = 200  # a small corpus gets more epochs, up to this many steps
+    min_steps: int = 200  # a small corpus gets more epochs, up to this many steps; more with over 16 classes
     dropout: float = 0.3
     label_smoothing: float = 0.2
     word_dropout: float = 0.0  # this share of the words of a long text is left out; less of a short one's
@@ -31,11 +31,15 @@ class Recipe:
     head: str | None = None  # for a model that has a choice of heads; None: its own default
     vector_deviation: float = 0.03  # given vectors are scaled to this; 0.03 is that of the random ones
     distilled: float = 0.0  # this share of the texts is made up, for a linear teacher to judge
+    pieces: bool = False  # words also learn through their pieces: see text/pieces.py
+    embedding_scale: float = 1.0  # the embedding's random start is multiplied by this
+    sharpness: float = 4.0  # of a capsule model's routing: see nn/routing_layers.py
 
     def __post_init__(self) -> None:
         for name in "batch_size", "min_batch_size", "epochs", "min_count":
             check_count("recipe", name, getattr(self, name))
-        for name in "learning_rate", "embedding_boost", "embedding_eps", "initial_length", "vector_deviation":
+        sizes = "initial_length", "vector_deviation", "embedding_scale", "sharpness"
+        for name in "learning_rate", "embedding_boost", "embedding_eps", *sizes:
             if not 0 < getattr(self, name) < math.inf:
                 raise MinicapsError(f"recipe: {name} must be positive, got {getattr(self, name)}")
         for name in "warm_up", "dropout", "label_smoothing", "word_dropout", "distilled":
@@ -48,7 +52,16 @@ class Recipe:
 
 
 _DEFAULT = Recipe(
-    embedding_boost=4, embedding_eps=1e-5, min_batch_size=32, epochs=4, word_dropout=0.5, initial_length=0.35
+    embedding_boost=4,
+    embedding_eps=1e-5,
+    min_batch_size=32,
+    epochs=4,
+    dropout=0.5,
+    word_dropout=0.5,
+    initial_length=0.35,
+    pieces=True,
+    embedding_scale=0.15,
+    vector_deviation=0.07,
 )
 
 RECIPES = {
@@ -65,7 +78,14 @@ RECIPES = {
         word_dropout=0.0,
     ),
     "paper": Recipe(
-        "rmsprop", 1e-3, warm_up=None, min_steps=0, dropout=0.0, label_smoothing=0.0, head="dense"
+        "rmsprop",
+        1e-3,
+        warm_up=None,
+        min_steps=0,
+        dropout=0.0,
+        label_smoothing=0.0,
+        head="dense",
+        sharpness=16,
     ),
 }
 

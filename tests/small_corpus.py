@@ -28,6 +28,7 @@ SIZES = {
     "capsnet": {"filters": 16, "dim": 8},
     "zhao": {"filters": 16, "dim": 8, "primary_capsules": 4, "window_capsules": 4},
     "improved": {"filters": 16, "dim": 8, "primary_capsules": 4, "window_capsules": 4, "conv_capsules": 4},
+    "shallow": {"dim": 8, "pair_size": 4},
 }
 RECIPE = Recipe(learning_rate=0.01, batch_size=16, min_steps=60, dropout=0.0)
 

@@ -125,14 +125,13 @@ def test_predicting_needs_fitting():
 
 
 def test_ctrl_c_keeps_the_best_epoch_so_far(monkeypatch):
-    real_step, seen = Trainer.step, {}
+    real_step = Trainer.step
 
-    def step(trainer, batch, labels):
+    def step(trainer, *batch):
         if len(trainer.history) == 5:
-            real_step(trainer, batch, labels)  # move on from the epoch's end
-            seen["best"] = trainer.best
+            real_step(trainer, *batch)  # move on from the epoch's end
             raise KeyboardInterrupt
-        return real_step(trainer, batch, labels)
+        return real_step(trainer, *batch)
 
     monkeypatch.setattr(Trainer, "step", step)
     model = small()

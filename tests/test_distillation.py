@@ -12,14 +12,19 @@ from minicaps.recipes import RECIPES
 from minicaps.tensor import Tensor
 from minicaps.training import teacher
 from minicaps.training.distillation import distilled
+from minicaps.training.examples import Examples
 from minicaps.training.teacher import Teacher
 
 BEST = replace(RECIPES["best"], learning_rate=RECIPE.learning_rate, min_batch_size=16, min_steps=150)
 
 
+def examples(texts, labels):
+    return Examples(texts, np.array(labels))
+
+
 def test_the_teacher_reads_words_and_pairs_but_none_across_texts():
     texts = [[1, 2], [2, 1], [3], [4]] * 5
-    opinion = Teacher(nn.Batch.of(texts), np.array([0, 1, 0, 1] * 5), 2).soft_targets
+    opinion = Teacher(examples(texts, [0, 1, 0, 1] * 5), 2).shares
     shares = opinion(nn.Batch.of([[9, 1, 2], [2, 1], [3, 9], [4], [1], [2], [], [99]]))
     assert (shares[:4, 0] > 0.8).tolist() == [True, False, True, False]
     assert_allclose(shares[4:], 0.5, atol=0.02)
@@ -27,8 +32,8 @@ def test_the_teacher_reads_words_and_pairs_but_none_across_texts():
 
 def test_a_class_with_no_texts_gets_no_share_and_rare_terms_go_first(monkeypatch):
     monkeypatch.setattr(teacher, "MAX_WEIGHTS", 3 * 4)
-    taught = Teacher(nn.Batch.of([[1], [2], [3], [1, 7], [2, 8], [3, 9]]), np.array([0, 1, 3] * 2), 4)
-    shares = taught.soft_targets(nn.Batch.of([[1], [2], [3]]))
+    taught = Teacher(examples([[1], [2], [3], [1, 7], [2, 8], [3, 9]], [0, 1, 3] * 2), 4)
+    shares = taught.shares(nn.Batch.of([[1], [2], [3]]))
     assert taught.terms.tolist() == [1, 2, 3]
     assert shares.argmax(axis=1).tolist() == [0, 1, 3]
     assert_array_equal(shares[:, 2], 0)
@@ -38,7 +43,7 @@ def test_a_class_with_no_texts_gets_no_share_and_rare_terms_go_first(monkeypatch
 @pytest.mark.parametrize(("texts", "labels"), [([[1], [2]], [0, 0]), ([[], []], [0, 1])])
 def test_a_teacher_needs_something_to_learn(texts, labels):
     with pytest.raises(MinicapsError, match="distillation needs"):
-        Teacher(nn.Batch.of(texts), np.array(labels), 2)
+        Teacher(examples(texts, labels), 2)
 
 
 def test_a_made_up_text_is_two_runs_of_words_and_a_whole_one_keeps_its_label():
@@ -69,8 +74,20 @@ def test_every_model_learns_under_the_best_recipe_and_is_saved_without_its_teach
     assert_array_equal(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS))
 
 
-@pytest.mark.parametrize("shares", [[[0.5, 0.6]], [[1.5, -0.5]], [[np.nan, 1.0]]], ids=str)
-@pytest.mark.parametrize("loss", [ops.cross_entropy, ops.margin_loss])
-def test_shares_that_are_none_are_refused(loss, shares):
+@pytest.mark.parametrize("target", [[[1.5, -0.5]], [[np.nan, 1.0]]], ids=str)
+@pytest.mark.parametrize("loss", [ops.cross_entropy, ops.binary_cross_entropy, ops.margin_loss])
+def test_targets_out_of_range_are_refused(loss, target):
+    with pytest.raises(MinicapsError, match="from 0 to 1"):
+        loss(Tensor([[0.2, 0.7]]), target)
+
+
+def test_shares_must_sum_to_1():
     with pytest.raises(MinicapsError, match="sum to 1"):
-        loss(Tensor([[0.2, 0.7]]), shares)
+        ops.cross_entropy(Tensor([[0.2, 0.7]]), [[0.5, 0.6]])
+
+
+def test_the_teacher_reads_pieces_and_judges_several_labels_each_by_itself():
+    spelling = np.array([[0, -1], [1, 7], [2, 8], [3, -1], [4, 7]])  # words 1 and 4 share piece 7
+    present = np.array([[1, 0], [0, 1], [1, 1], [0, 0]] * 20, bool)
+    taught = Teacher(Examples([[1], [2], [1, 2], [3]] * 20, present), 2, spelling)
+    assert_array_equal(taught.presence(nn.Batch.of([[1], [2], [1, 2], [3], [4]])) > 0.5, present[:5])

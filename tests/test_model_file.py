@@ -29,7 +29,7 @@ def saved(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("name", SIZES)
+@pytest.mark.parametrize("name", ["cnn", "lstm", "capsnet", "zhao", "improved"])
 def test_files_of_format_1_still_open_and_predict_the_same(name, backend):
     """These files were written once. Never write them again: add a migration instead."""
     expected = json.loads((RELEASED / "format_1.json").read_text(encoding="utf-8"))
@@ -109,7 +109,7 @@ def test_a_cut_or_changed_file_is_refused_or_still_the_same_model(saved, data):
 
 @pytest.mark.parametrize(
     ("metadata", "cause"),
-    [(None, "not a minicaps model"), ({"format": "minicaps", "format_version": "2"}, "upgrade")],
+    [(None, "not a minicaps model"), ({"format": "minicaps", "format_version": "3"}, "upgrade")],
 )
 def test_foreign_and_newer_files_are_told_apart(tmp_path, metadata, cause):
     safetensors.numpy.save_file({"w": np.zeros(2)}, tmp_path / "m", metadata)

@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 import minicaps
 from minicaps import MinicapsError, nn, ops
-from minicaps.classifier import model_file
+from minicaps.classifier.migration import from_format_1
 from minicaps.data.corpus import Corpus
 from minicaps.models import CNN, MODELS, Improved, Model
 from minicaps.nn import routers
@@ -53,7 +53,7 @@ def test_a_format_1_router_with_weights_is_copied_to_each_layer():
         "t.window.squash.own.k": 2,
         "t.class_capsules.weight": 4,
     }
-    weights, _ = model_file.upgraded(old, {"recipe": {}})
+    weights, _ = from_format_1(old, {"model": "", "recipe": {}, "settings": {}})
     assert weights == dict(list(old.items())[2:]) | {"t.window.router.q": 1, "t.class_capsules.router.q": 1}
 
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from benchmarks.workload import ITERATIONS, POOL, RECIPE, SQUASH_CONSTANT, WINDOW
+from benchmarks.workload import ITERATIONS, POOL, RECIPE, SQUASH_CONSTANT, WINDOW, beta_for
 
 Weights = dict[str, Array]
 Dropout = Callable[[Array], Array]
@@ -26,7 +26,7 @@ def route(children: Array, weight: Array) -> Array:
     votes = jnp.einsum("nid,jdo->njio", children, weight)  # of the usual orders, the fastest
     v, b = squash(votes.sum(2) / len(weight)), 0  # the first couplings are uniform
     for _ in range(ITERATIONS - 1):
-        b = b + jnp.einsum("njio,njo->nji", votes, v)
+        b = b + jnp.einsum("njio,njo->nji", votes, v * beta_for(len(weight)))
         v = squash(jnp.einsum("nji,njio->njo", jax.nn.softmax(b, axis=1), votes))
     return v
 

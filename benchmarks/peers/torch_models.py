@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks.peers.torch_capsules import squash
-from benchmarks.workload import ITERATIONS, POOL, RECIPE, SQUASH_CONSTANT, WINDOW
+from benchmarks.workload import ITERATIONS, POOL, RECIPE, SQUASH_CONSTANT, WINDOW, beta_for
 from minicaps.kernels import Array
 
 Weights = Mapping[str, Array]
@@ -44,7 +44,8 @@ class Capsules(nn.Module):
         self.weight, self.route = nn.Parameter(torch.empty(like.shape)), route
 
     def forward(self, children: Tensor) -> Tensor:
-        return self.route(children, self.weight, ITERATIONS, SQUASH_CONSTANT)
+        beta = beta_for(len(self.weight))
+        return self.route(children, self.weight * beta, ITERATIONS, SQUASH_CONSTANT * beta**2)
 
 
 class WindowCapsules(Capsules):

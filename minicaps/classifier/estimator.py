@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,30 +10,34 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from minicaps import nn
-from minicaps.classifier import model_file
-from minicaps.classifier.fingerprint import check_fingerprint, fingerprint
-from minicaps.classifier.inputs import as_labels, as_texts
-from minicaps.classifier.probabilities import fit_temperature, probabilities
+from minicaps.classifier.inputs import Labels, as_labels, as_sample_weights, as_texts, class_weights
+from minicaps.classifier.predictor import Predictor
+from minicaps.classifier.probabilities import fit_sigmoid, fit_temperature
+from minicaps.classifier.word_rows import WordRows
 from minicaps.data import limits
 from minicaps.data.split import split
 from minicaps.data.writing import PathLike
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, backend_name, check_backend, use_backend
+from minicaps.kernels import Array, backend_name, check_backend
 from minicaps.kernels.runtime import memory
 from minicaps.models import Model
-from minicaps.models.catalogue import build_model, describe, find_model, restore
+from minicaps.models.catalogue import DEFAULT_MODEL, build_model, describe, find_model
 from minicaps.nn.routers import Function, Router
 from minicaps.recipes import WORD2VEC_METHODS, Recipe, find_recipe
 from minicaps.text.pretraining import starting_vectors
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
-from minicaps.training.trainer import Epoch, Examples, Trainer
+from minicaps.training.examples import Examples
+from minicaps.training.trainer import Trainer
+
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 1000  # of the rows, when `fit` is given no validation texts
+PRIOR_TEXTS, PRIOR_WEIGHT = 64, 4  # training texts, and how many validation texts they count as together
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """One of the five models, with its tokeniser and vocabulary, as a scikit-learn estimator.
+class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A network with its tokeniser and vocabulary, as a scikit-learn estimator.
 
-    model          "cnn", "lstm", "capsnet", "zhao" or "improved"
+    model          "shallow", or one of the paper's: "cnn", "lstm", "capsnet", "zhao" or "improved"
     recipe         "default", "paper", "best", or a `Recipe`
     epochs, learning_rate, batch_size
                    override the recipe's
@@ -43,14 +46,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     tokenizer      a `Tokenizer`; by default words, and the first 512 of them
     max_words, selection
                    keep only this many words, by "frequency" or "chi2"
-    vectors        start the embedding from word2vec on the training texts ("skip-gram" or "cbow"), or a file
+    vectors        start the embedding from word2vec on the training texts ("skip-gram" or "cbow"), a file, or a
+                   Hugging Face model ("hf:NAME")
     freeze_vectors do not train the embedding
+    class_weight   "balanced", or {label: weight}
     backend        "numba", "numpy" or "cupy"; by default the one in use
     """
 
     def __init__(
         self,
-        model: str = "improved",
+        model: str = DEFAULT_MODEL,
         *,
         recipe: Recipe | str = "default",
         epochs: int | None = None,
@@ -64,19 +69,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         selection: Any = "frequency",
         vectors: PathLike | None = None,
         freeze_vectors: bool = False,
+        class_weight: Mapping[Any, float] | str | None = None,
         seed: int = 0,
         backend: str | None = None,
         verbose: bool = False,
     ) -> None:
         self.model, self.architecture, self.router, self.squash = model, architecture, router, squash
-        self.recipe, self.epochs, self.learning_rate, self.batch_size = (
-            recipe,
-            epochs,
-            learning_rate,
-            batch_size,
-        )
+        self.recipe, self.epochs = recipe, epochs
+        self.learning_rate, self.batch_size = learning_rate, batch_size
         self.tokenizer, self.max_words, self.selection = tokenizer, max_words, selection
-        self.vectors, self.freeze_vectors = vectors, freeze_vectors
+        self.vectors, self.freeze_vectors, self.class_weight = vectors, freeze_vectors, class_weight
         self.seed, self.backend, self.verbose = seed, backend, verbose
 
     def fit(
@@ -84,111 +86,90 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X: Iterable[str],
         y: Iterable[Any],
         validation: tuple[Iterable[str], Iterable[Any]] | None = None,
+        sample_weight: Iterable[float] | None = None,
     ) -> Self:
-        """Train on texts X and labels y. Unless `validation` gives texts and labels, a fifth is held out.
+        """Learn from every text of X. y has one label a text, a list of labels a text, or is a 0/1 matrix.
 
-        The epoch with the best validation accuracy is kept, also when Ctrl-C ends a later one.
+        Some rows are held out at first, to measure the model and fit its probabilities, and are learned last.
+        If `validation` gives other texts and labels for that, the epoch that does best on them is kept.
+        Once an epoch has finished, Ctrl-C leaves the estimator fitted.
         """
         recipe = self.full_recipe()
         check_backend(self.backend or backend_name())
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise MinicapsError(f"seed must be a whole number of at least 0, got {self.seed!r}")
-        texts = as_texts(X)
-        labels = as_labels(y, len(texts))
-        classes = _classes_of(labels)
-        if validation is None:
-            rows, held = split(texts, labels, (4, 1), self.seed)
-            validation = [texts[n] for n in held], [labels[n] for n in held]
-            texts, labels = [texts[n] for n in rows], [labels[n] for n in rows]
-        held_texts = as_texts(validation[0])
-        held_labels = as_labels(validation[1], len(held_texts))
+        texts, labels, weights = self._rows(X, y, sample_weight)
+        held_texts = as_texts(validation[0] if validation else [])
+        held_labels = as_labels(validation[1] if validation else [], len(held_texts), labels.form)
 
         tokenizer = (self.tokenizer or Tokenizer()).fitted_to(texts)
         tokens, cut = tokenizer.tokenize_all(texts + held_texts)
+        tokens, held_tokens = tokens[: len(texts)], tokens[len(texts) :]
         vocabulary = Vocabulary.build(
-            tokens[: len(texts)],
-            labels,
+            tokens,
+            labels.rows,
             max_words=self.max_words,
             min_count=recipe.min_count,
             selection=self.selection,
         )
         if len(vocabulary) < 2:
             raise MinicapsError("the training texts hold no words; try characters as the unit")
-        number = {label: n for n, label in enumerate(classes)}
-        ids = [vocabulary.encode(text) for text in tokens]
-        numbers = np.array([number.get(label, -1) for label in labels + held_labels])  # −1: never right
-        training = Examples(ids[: len(texts)], numbers[: len(texts)])
-        held_out = Examples(ids[len(texts) :], numbers[len(texts) :])
-        del tokens
+        training = Examples(vocabulary.encode_all(tokens), labels.numbered(labels.classes), weights)
+        network, word_rows = self._network(recipe, vocabulary, len(labels.classes), training.texts)
+        new_words = word_rows.new_words(held_tokens)
+        if word_rows.needed:
+            network.embedding = word_rows.for_training(network.embedding.table.data, new_words)
+        if validation:
+            ids = vocabulary.encode_all(held_tokens, new_words)
+            held_out = Examples(ids, held_labels.numbered(labels.classes))
+        else:
+            share = min(HELD_OUT_SHARE, MAX_HELD_OUT / len(texts))
+            parts = split([" ".join(text) for text in tokens], labels.rows, (1 - share, share), self.seed)
+            training, held_out = map(training.take, parts)
+        del tokens, held_tokens
         self._say(
-            f"Training on {len(texts):,} texts, validating on {len(held_texts):,}; {len(vocabulary):,} words"
+            f"Training on {len(training):,} texts, validating on {len(held_out):,}; {len(vocabulary):,} words"
         )
         if cut:
             self._say(
                 f"Cut {cut:,} of these texts to {tokenizer.max_tokens:,} tokens, keeping the {tokenizer.keep}"
             )
 
-        network = self._network(recipe, vocabulary, len(classes), training)
+        def finish() -> None:
+            """It changes nothing that it reads, so it can be started again."""
+            if trainer.kept is None:
+                return
+            trainer.restore()
+            self.model_, self.recipe_, self.history_ = self.model, recipe, trainer.history
+            self.tokenizer_, self.settings_, self.source_ = tokenizer, self._settings(), {}
+            self.classes_, self.label_form_ = np.array(labels.classes), labels.form
+            self.always_labelled_, self.temperature_, self.threshold_ = all(labels.rows), 1.0, 0.5
+            self.network_, self.vocabulary_ = word_rows.after_training(network)
+            self._fit_probabilities(training, held_out.labels, trainer.kept.validation_scores)
+            self.network_.to("numpy")
+            memory.release()
+
         with self._running(network):
             trainer = Trainer(network, recipe, self.seed, self.freeze_vectors)
             try:
-                trainer.fit(training, held_out, self.verbose)
-            finally:
-                if trainer.best is not None:  # fitted from here on, even if Ctrl-C stops the last step
-                    vectors = self.vectors if self.vectors in WORD2VEC_METHODS else None
-                    self.settings_ = {name: getattr(self, name) for name in _PLAIN_SETTINGS} | {
-                        "vectors": vectors
-                    }
-                    self.model_, self.recipe_, self.history_ = self.model, recipe, trainer.history
-                    self.tokenizer_, self.vocabulary_, self.classes_ = (
-                        tokenizer,
-                        vocabulary,
-                        np.array(classes),
-                    )
-                    self.source_: dict[str, Any] = {}  # how the training file was read, if there was one
-                    self.temperature_, self.network_ = 1.0, network
-                    self.temperature_ = _temperature(network, training, held_out)
-                memory.release()
-        network.to("numpy")
+                trainer.fit(training, held_out, self.verbose, catch_up=not validation)
+                finish()
+            except BaseException:  # such as Ctrl-C, in either step
+                finish()
+                raise
         return self
 
-    def predict(self, X: Iterable[str]) -> Array:
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
-
-    def predict_proba(self, X: Iterable[str]) -> Array:
-        """[texts, classes], in the order of `classes_`. Calibrated on the validation texts; rows sum to 1."""
-        return self.probabilities_of(self.encode(X)[0])
-
-    def encode(self, X: Iterable[str]) -> tuple[nn.Batch, int]:
-        """The texts as the network reads them, and how many were cut for being too long."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        tokens, cut = self.tokenizer_.tokenize_all(as_texts(X))
-        return nn.Batch.of([self.vocabulary_.encode(text) for text in tokens]), cut
-
-    def probabilities_of(self, batch: nn.Batch) -> Array:
-        with self._running(self.network_):
-            return probabilities(self.network_.scores(batch), self.temperature_)
-
-    def save(self, path: PathLike) -> Self:
-        """Write everything that `minicaps.load` needs to one safetensors file."""
-        check_is_fitted(self)
-        description = {
-            "model": self.model_,
-            "architecture": describe(self.network_),
-            "tokenizer": asdict(self.tokenizer_),
-            "vocabulary": self.vocabulary_.words,
-            "labels": self.classes_.tolist(),
-            "temperature": self.temperature_,
-            "recipe": asdict(self.recipe_),
-            "settings": self.settings_,
-            "fingerprint": fingerprint(self.model_, self.network_),
-            "source": self.source_,
-            "history": [asdict(epoch) for epoch in self.history_],
-        }
-        model_file.write_model(path, self.network_.weights(), description)
-        return self
+    def score(
+        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None = None
+    ) -> float:
+        """Accuracy. With several labels a text, as in scikit-learn, a text is right only if all of them are."""
+        predicted = [set(self.classes_[row].tolist()) for row in self.present_in(self.predict_proba(X))]
+        labels = as_labels(y, len(predicted), self.label_form_)
+        rows: list[Any] = labels.rows
+        if labels.form == "matrix":  # its columns are the model's classes, whatever it calls them
+            rows = [self.classes_[row].tolist() for row in labels.numbered(labels.classes)]
+        right = [set(wanted) == found for wanted, found in zip(rows, predicted, strict=True)]
+        return float(np.average(right, weights=as_sample_weights(sample_weight, len(right))))
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. `tokenizer__max_tokens`, `architecture__dim` or `recipe__dropout` sets one field."""
@@ -212,6 +193,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
+        tags.classifier_tags.multi_label = True
         return tags
 
     def full_recipe(self) -> Recipe:
@@ -223,60 +205,101 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             changes["min_batch_size"] = self.batch_size
         return replace(find_recipe(self.recipe), **{name: x for name, x in changes.items() if x is not None})
 
-    def _network(self, recipe: Recipe, vocabulary: Vocabulary, classes: int, training: Examples) -> Model:
-        options = find_model(self.model).options_for(max(map(len, training.texts)), recipe.head)
+    def _rows(
+        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None
+    ) -> tuple[list[str], Labels, Array | None]:
+        """The texts that have any weight, their labels, and their weights with a mean of 1, if those differ."""
+        texts = as_texts(X)
+        labels = as_labels(y, len(texts))
+        _check_classes(labels.classes, len(texts))
+        weights = as_sample_weights(sample_weight, len(texts))
+        weights = weights * class_weights(self.class_weight, labels, weights)
+        rows = np.flatnonzero(weights)
+        if not len(rows):
+            raise MinicapsError("class_weight and sample_weight leave no text with any weight")
+        labels, weights = replace(labels, rows=[labels.rows[n] for n in rows]), weights[rows]
+        return [texts[n] for n in rows], labels, weights / weights.mean() if np.ptp(weights) else None
+
+    def _network(
+        self, recipe: Recipe, vocabulary: Vocabulary, classes: int, texts: Sequence[Array]
+    ) -> tuple[Model, WordRows]:
+        kind = find_model(self.model)
+        options = kind.options_for(nn.Batch.of(texts), recipe.head, recipe.sharpness)
         given = {"seed": self.seed, "router": self.router, "squash": self.squash}
         options |= {name: value for name, value in given.items() if value is not None}
         options |= {**(self.architecture or {}), "words": len(vocabulary), "classes": classes}
+        ids, vectors, pretrained = np.zeros(0, int), np.zeros((0, 1)), None
         if source := self.vectors or recipe.vectors:
             self._say(f"Starting from word vectors: {source}")
-            size = options.get("embedding_size", Model.embedding_size)
-            ids, vectors = starting_vectors(
-                source, vocabulary, training.texts, size, self.seed, recipe.vector_deviation
+            size = options.get("embedding_size", kind.embedding_size)
+            ids, vectors, pretrained = starting_vectors(
+                source, vocabulary, texts, size, self.seed, recipe.vector_deviation
             )
             self._say(f"{len(ids):,} of the words have one")
-            network = build_model(self.model, options | {"embedding_size": vectors.shape[1]})
-            network.embedding.table.data[ids] = vectors
+            options["embedding_size"] = vectors.shape[1]
         elif self.freeze_vectors:
             raise MinicapsError(
                 "only given vectors can be frozen: say where they come from, such as skip-gram"
             )
-        else:
-            network = build_model(self.model, options)
-        network.embedding.table.data[0] = 0  # training may never meet the unknown word, so it starts silent
-        return network
+        network = build_model(self.model, options)
+        table = network.embedding.table.data
+        table *= recipe.embedding_scale
+        table[ids] = vectors
+        table[0] = 0  # training may never meet the unknown word, so it starts silent
+        if self.max_words is not None or recipe.min_count > 1:  # a word that was left out stays out
+            return network, WordRows(vocabulary, None, with_ngrams=False)
+        return network, WordRows(
+            vocabulary, pretrained, with_ngrams=recipe.pieces and not self.freeze_vectors
+        )
 
-    def _running(self, network: Model) -> AbstractContextManager[None]:
-        """Move the network to where the backend runs, and choose that backend."""
-        check_backend(name := self.backend or backend_name())
-        network.to(name)
-        return use_backend(name)
+    def _fit_probabilities(self, training: Examples, labels: Array, scores: Array) -> None:
+        """On the validation texts. A few training texts join them, and decide only where those are very few."""
+        batch, prior_labels = training.batch(
+            np.random.default_rng(0).permutation(len(training))[:PRIOR_TEXTS]
+        )
+        weights = np.append(np.ones(len(labels)), np.full(len(batch), PRIOR_WEIGHT / PRIOR_TEXTS))
+        scores, labels = (
+            np.vstack([scores, self.network_.scores(batch)]),
+            np.concatenate([labels, prior_labels]),
+        )
+        if self.multilabel_:
+            self.temperature_, self.threshold_ = fit_sigmoid(scores, labels, weights)
+        else:
+            known = labels >= 0
+            self.temperature_ = fit_temperature(scores[known], labels[known], weights[known])
+
+    def _settings(self) -> dict[str, Any]:
+        """As JSON data. A path to vectors would mean nothing on another machine."""
+        settings = {
+            name: getattr(self, name) for name in ("seed", "max_words", "selection", "freeze_vectors")
+        }
+        weights = (
+            list(self.class_weight.items()) if isinstance(self.class_weight, Mapping) else self.class_weight
+        )
+        return settings | {
+            "class_weight": weights,
+            "vectors": self.vectors if self.vectors in WORD2VEC_METHODS else None,
+        }
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
 
     def _say(self, line: str) -> None:
         if self.verbose:
             print(line, file=sys.stderr)
 
 
-_PLAIN_SETTINGS = ("seed", "max_words", "selection", "freeze_vectors")
-
-
-def _temperature(network: Model, training: Examples, validation: Examples) -> float:
-    """For `probabilities`: fitted on the validation texts, or on the training texts if there are none."""
-    examples = validation if (validation.labels >= 0).any() else training
-    known = examples.labels >= 0
-    return fit_temperature(network.scores(nn.Batch.of(examples.texts))[known], examples.labels[known])
-
-
-def _classes_of(labels: Sequence[Any]) -> list[Any]:
-    classes = sorted(set(labels))
+def _check_classes(classes: Sequence[Any], texts: int) -> None:
     if len(classes) < 2:
-        found = f"every label is {classes[0]!r}" if classes else "there are no texts"
+        found = (
+            f"every label is {classes[0]!r}" if classes else f"there are no {'labels' if texts else 'texts'}"
+        )
         raise MinicapsError(f"training needs at least two classes, but {found}")
     if len(classes) > limits.CLASSES:
         raise MinicapsError(
             f"{len(classes):,} classes are over the limit of {limits.CLASSES:,}; are these the labels?"
         )
-    return classes
 
 
 def load(
@@ -287,33 +310,13 @@ def load(
     backend: str | None = None,
 ) -> TextClassifier:
     """Open a saved model. A file holds no code, so a router or squash of your own must be passed again."""
-    weights, saved = model_file.read_model(path)
-    try:
-        weights, saved = model_file.upgraded(weights, saved)
-        options = restore(saved["architecture"], router=router, squash=squash)
-        network = build_model(saved["model"], options)
-        network.set_weights(weights)
-        check_fingerprint(saved, network)
-        tokenizer, recipe = Tokenizer(**saved["tokenizer"]), Recipe(**saved["recipe"])
-        own = {name: options.pop(name, None) for name in ("router", "squash")}
-        sizes = {name: value for name, value in options.items() if name not in ("words", "classes", "seed")}
-        model = TextClassifier(
-            saved["model"],
-            recipe=recipe,
-            architecture=sizes,
-            tokenizer=tokenizer,
-            backend=backend,
-            **own,
-            **saved["settings"],
-        )
-        model.network_, model.tokenizer_, model.recipe_ = network, tokenizer, recipe
-        model.vocabulary_, model.classes_ = Vocabulary(saved["vocabulary"]), np.array(saved["labels"])
-        model.model_, model.settings_ = saved["model"], saved["settings"]
-        model.source_ = dict(saved.get("source", {}))
-        model.temperature_ = float(saved["temperature"])
-        model.history_ = [Epoch(**epoch) for epoch in saved["history"]]
-    except MinicapsError as error:
-        raise MinicapsError(f"{path}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise MinicapsError(f"{path}: the model's description is not valid ({error!r})") from None
+    model = TextClassifier.open(path, router, squash, backend)
+    options = {name: getattr(model.network_, name) for name in describe(model.network_)}
+    own = {name: options.pop(name, None) for name in ("router", "squash")}
+    from_texts = ["words", "classes", *(name for name, x in options.items() if isinstance(x, np.ndarray))]
+    sizes = {name: value for name, value in options.items() if name not in ("seed", *from_texts)}
+    model.set_params(model=model.model_, recipe=model.recipe_, tokenizer=model.tokenizer_, architecture=sizes)
+    model.set_params(**own, **model.settings_)
+    if isinstance(model.class_weight, list):
+        model.class_weight = dict(model.class_weight)
     return model

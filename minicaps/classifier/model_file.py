@@ -10,12 +10,13 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
+from minicaps.classifier.migration import from_format_1
 from minicaps.data.writing import PathLike, write_atomically
 from minicaps.errors import MinicapsError, naming
 from minicaps.kernels import Array
 from minicaps.nn import Module
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it goes up whenever an earlier release could not open a new file
 
 
 def write_model(path: PathLike, weights: Mapping[str, Array], description: Mapping[str, Any]) -> None:
@@ -33,7 +34,7 @@ def write_model(path: PathLike, weights: Mapping[str, Array], description: Mappi
 
 
 def read_model(path: PathLike) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The weights and the description, exactly as they were written."""
+    """The weights and the description, as this release would have written them."""
     if not Path(path).is_file():
         raise MinicapsError(f"{path}: {'not a model file' if Path(path).exists() else 'no such file'}")
     try:
@@ -46,24 +47,15 @@ def read_model(path: PathLike) -> tuple[dict[str, Array], dict[str, Any]]:
     text = metadata.get("description", "")
     if metadata.get("checksum") != _checksum(weights, text):
         raise MinicapsError(f"{path}: the model file is damaged (its checksum does not match)")
-    return weights, json.loads(text)
-
-
-def upgraded(
-    weights: dict[str, Array], description: dict[str, Any]
-) -> tuple[dict[str, Array], dict[str, Any]]:
-    """Format 1 had an adversarial step in its recipes, and one router with weights for all layers."""
-    description["recipe"].pop("adversarial", None)
-    layers = [
-        name.removesuffix("weight")
-        for name in weights
-        if name.endswith(("window.weight", "class_capsules.weight"))
-    ]
-    copies = {
-        layer + name: x for name, x in weights.items() if name.startswith("router.") for layer in layers
-    }
-    shared = ("router.", "squash.") if layers else ()
-    return {name: x for name, x in weights.items() if not name.startswith(shared)} | copies, description
+    try:
+        description = json.loads(text)
+        return (
+            from_format_1(weights, description)
+            if metadata["format_version"] == "1"
+            else (weights, description)
+        )
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise MinicapsError(f"{path}: the model's description is not valid ({error!r})") from None
 
 
 def save_weights(module: Module, path: PathLike) -> None:
@@ -84,7 +76,7 @@ def load_weights(module: Module, path: PathLike) -> None:
 def _check_format(path: PathLike, metadata: Mapping[str, str]) -> None:
     if metadata.get("format") != "minicaps":
         raise MinicapsError(f"{path}: a safetensors file, but not a minicaps model")
-    if (version := metadata.get("format_version")) != str(FORMAT_VERSION):
+    if (version := metadata.get("format_version")) not in ("1", str(FORMAT_VERSION)):
         raise MinicapsError(
             f"{path}: format version {version!r}, but this minicaps reads up to {FORMAT_VERSION}; upgrade minicaps"
         )

@@ -23,7 +23,7 @@ from minicaps.data.partition import Partition
 from minicaps.language import translate as _
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
-from minicaps.training.trainer import Examples
+from minicaps.training.examples import Examples
 from minicaps.visual import style
 
 Size = TypeVar("Size")

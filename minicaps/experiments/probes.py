@@ -40,11 +40,11 @@ def coupling_entropies(model: TextClassifier, texts: Sequence[str]) -> dict[str,
     with use_backend("numpy"), no_grad():
         for text in texts if names else []:  # one at a time: votes are large
             batch, _ = model.encode([text])
-            for layer, x in model.network_.to("numpy").layer_inputs(batch):
+            for layer, x in model.network_.to("numpy").reading(batch).layer_inputs(batch):
                 if isinstance(layer, nn.RoutingLayer) and layer.standard and layer.weight.shape[-3] > 1:
                     for u in layer.groups(x, batch):
-                        votes = ops.votes_of(u, layer.weight)
-                        last = nn.routers.trace(votes, layer.iterations, _constant(layer))[-1]
+                        votes = ops.votes_of(u, layer.weight * layer.beta)
+                        last = nn.routers.trace(votes, layer.iterations, _constant(layer) * layer.beta**2)[-1]
                         real = u.data.any(axis=2)  # not padding
                         entropies[names[layer]].append(last.entropy[real] / math.log(votes.shape[2]))
     joined = {name: np.concatenate(parts) for name, parts in entropies.items()}

@@ -1,8 +1,10 @@
 """What the models share. A model is a dataclass: its fields are its sizes, and `build` makes its layers."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar
+from numbers import Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,6 +29,8 @@ class Model(nn.Module):
     embedding_size: int = 200
 
     weighs_positions: ClassVar[bool] = False  # whether it has weights of its own for each place in a text
+    drops_words: ClassVar[bool] = True  # whether a recipe's word dropout is for it
+    scores_lengths: ClassVar[bool] = False  # whether its scores are capsule lengths, for the margin loss
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -37,7 +41,7 @@ class Model(nn.Module):
         self.build(rng)
 
     @classmethod
-    def options_for(cls, longest_text: int, head: str | None) -> dict[str, Any]:
+    def options_for(cls, texts: nn.Batch, head: str | None, sharpness: float) -> dict[str, Any]:
         """The options that this model takes from its training texts and its recipe."""
         return {}
 
@@ -54,30 +58,50 @@ class Model(nn.Module):
             raise MinicapsError(f"{type(self).__name__} has capsule layers, so it must define layer_inputs")
         return iter(())
 
-    def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
-        return ops.cross_entropy(scores, labels, smoothing)
+    def loss(
+        self, scores: Tensor, labels: Array, smoothing: float = 0.0, weights: Array | None = None
+    ) -> Tensor:
+        """For one label a text."""
+        if self.scores_lengths:  # the margin loss does not care how many labels a text has
+            return self.multilabel_loss(scores, labels, weights)
+        return ops.cross_entropy(scores, labels, smoothing, weights=weights)
+
+    def multilabel_loss(self, scores: Tensor, present: Array, weights: Array | None = None) -> Tensor:
+        return ops.binary_cross_entropy(scores, present, weights=weights)
 
     @property
     def tokens_per_pass(self) -> int:
         """A larger batch goes through in pieces, which bounds the memory and changes no gradient."""
         return 2**16
 
+    def reading(self, batch: nn.Batch) -> Self:
+        """The same model, sharing its weights, that also knows the batch's new words."""
+        model = copy(self)
+        model.embedding = copy(self.embedding)
+        model.embedding.new_vectors = batch.new_vectors
+        return model
+
     def scores(self, batch: nn.Batch) -> Array:
         """Scores for any number of texts, with no graph, on the host."""
+        model = self.reading(batch)
         with no_grad():
-            pieces = [self(piece).data for _, piece in batch.pieces(min(self.tokens_per_pass, 2**14))]
+            pieces = [model(piece).data for _, piece in batch.pieces(min(self.tokens_per_pass, 2**14))]
         return to_host(np.concatenate(pieces)) if pieces else np.zeros((0, self.classes), np.float32)
 
 
 @dataclass(eq=False)
 class CapsuleModel(Model):
-    filters: int = 250
     dim: int = 16  # of every capsule
     iterations: int = 3
     squash_constant: float = 0.5
     learn_squash: bool = False  # each layer learns its own constant
     squash: Function | None = None  # your own: squash(s [..., D]) -> [..., D]
     router: Router | str | None = None  # your own, or a name from nn.routers
+    sharpness: float = 4.0  # routing logits are multiplied by this over the number of parents, or by 1
+
+    @classmethod
+    def options_for(cls, texts: nn.Batch, head: str | None, sharpness: float) -> dict[str, Any]:
+        return {"sharpness": sharpness}
 
     def new_squash(self) -> nn.Squash:
         if self.squash is not None and (self.learn_squash or not callable(self.squash)):
@@ -86,11 +110,14 @@ class CapsuleModel(Model):
             )
         return nn.Squash(self.squash_constant, self.learn_squash, self.squash)
 
-    def chosen_router(self) -> Router | None:
-        """None is standard dynamic routing, in the fused kernel."""
+    def routing(self) -> tuple[int, Router | None, float]:
+        """A routing layer's iterations, router and sharpness. No router: dynamic routing, in the fused kernel."""
         if not (self.router is None or callable(self.router) or self.router in list(ROUTERS)):
             raise MinicapsError(f"unknown router {self.router!r}: choose from {', '.join(ROUTERS)}")
-        return ROUTERS[self.router] if isinstance(self.router, str) else self.router
+        if not (isinstance(self.sharpness, Real) and self.sharpness > 0):
+            raise MinicapsError(f"sharpness must be a positive number, got {self.sharpness!r}")
+        router = ROUTERS[self.router] if isinstance(self.router, str) else self.router
+        return self.iterations, router, self.sharpness
 
     def parameters(self) -> dict[str, Tensor]:
         """Each layer has its own copy of a router or squash with weights. The original is never trained."""

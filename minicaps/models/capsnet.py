@@ -13,19 +13,13 @@ from minicaps.tensor import Tensor
 
 @dataclass(eq=False)
 class CapsNet(CapsuleModel):
+    filters: int = 250
     ngram: int = 3
 
     def build(self, rng: np.random.Generator) -> None:
         self.conv = nn.Conv1d(rng, self.embedding_size, self.filters, self.ngram)
         self.class_capsules = nn.ClassCapsules(
-            rng,
-            1,
-            self.filters,
-            self.classes,
-            self.dim,
-            self.new_squash(),
-            self.iterations,
-            self.chosen_router(),
+            rng, 1, self.filters, self.classes, self.dim, self.new_squash(), *self.routing()
         )
         self.output = nn.Dense(rng, self.classes * self.dim, self.classes)
 

@@ -10,6 +10,7 @@ from minicaps.models.capsnet import CapsNet
 from minicaps.models.cnn import CNN
 from minicaps.models.improved import Improved
 from minicaps.models.lstm import LSTM
+from minicaps.models.shallow import Shallow
 from minicaps.models.zhao import Zhao
 from minicaps.nn.routers import ROUTERS
 
@@ -19,7 +20,9 @@ MODELS: dict[str, type[Model]] = {
     "capsnet": CapsNet,
     "zhao": Zhao,
     "improved": Improved,
+    "shallow": Shallow,
 }
+DEFAULT_MODEL = "shallow"
 _OURS = frozenset(MODELS.values())
 
 
@@ -42,7 +45,7 @@ def runs_own_code(name: str, options: Mapping[str, Any]) -> bool:
 
 
 def describe(model: Model) -> dict[str, Any]:
-    """Every option as JSON data. One of our routers becomes its name, and any other function {"own": name}."""
+    """Every option as JSON data or an array. One of our routers becomes its name, another function {"own": name}."""
 
     def plain(value: Any) -> Any:
         if not callable(value):

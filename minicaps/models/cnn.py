@@ -22,8 +22,8 @@ class CNN(Model):
     weighs_positions = True
 
     @classmethod
-    def options_for(cls, longest_text: int, head: str | None) -> dict[str, Any]:
-        return {"positions": max(longest_text, 1)}
+    def options_for(cls, texts: nn.Batch, head: str | None, sharpness: float) -> dict[str, Any]:
+        return {"positions": int(texts.lengths.max(initial=1))}
 
     def build(self, rng: np.random.Generator) -> None:
         self.windows = -(-self.positions // self.pool)

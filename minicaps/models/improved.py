@@ -1,5 +1,6 @@
 """Yin and He's improved net: Zhao's, with one more convolution after the primary capsules."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,9 +23,11 @@ class Improved(Zhao):
     conv_width: int = 3
     head: str = "lengths"  # or "dense", the paper's equation 6
 
+    scores_lengths = False
+
     @classmethod
-    def options_for(cls, longest_text: int, head: str | None) -> dict[str, Any]:
-        return {"head": head} if head else {}
+    def options_for(cls, texts: nn.Batch, head: str | None, sharpness: float) -> dict[str, Any]:
+        return super().options_for(texts, head, sharpness) | ({"head": head} if head else {})
 
     def build(self, rng: np.random.Generator) -> None:
         super().build(rng)
@@ -32,8 +35,8 @@ class Improved(Zhao):
             self.output = nn.Dense(rng, self.classes * self.dim, self.classes)
         elif self.head == "lengths":
             # Lengths lie between 0 and 1, too close for a softmax. A small scale asks for long capsules, which
-            # only votes that agree can make. From 8, small corpora lost several points of accuracy.
-            self.scale = parameter(3.0)
+            # only votes that agree can make. But the right class must outweigh all the others together.
+            self.scale = parameter(3 + max(0, math.log(self.classes / 11)))
         else:
             raise MinicapsError(f"head must be 'lengths' or 'dense', got {self.head!r}")
 
@@ -53,5 +56,7 @@ class Improved(Zhao):
             return self.output(dropout(capsules.reshape(len(batch), self.classes * self.dim)))
         return ops.length(capsules) * self.scale
 
-    def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
-        return ops.cross_entropy(scores, labels, smoothing)
+    def multilabel_loss(self, scores: Tensor, present: Array, weights: Array | None = None) -> Tensor:
+        if self.head == "dense":
+            return ops.binary_cross_entropy(scores, present, weights=weights)
+        return super().multilabel_loss(scores / self.scale, present, weights)

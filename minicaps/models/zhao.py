@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,7 +19,7 @@ class Tower(nn.Module):
     """From word vectors to class capsules, for one n-gram width. The numbers are the paper's sections."""
 
     def __init__(self, rng: np.random.Generator, net: "Zhao", ngram: int) -> None:
-        dim, squash, routing = net.dim, net.new_squash, (net.iterations, net.chosen_router())
+        dim, squash, routing = net.dim, net.new_squash, net.routing()
         # 2.1 and 2.2
         self.conv = nn.Conv1d(rng, net.embedding_size, net.filters, ngram)
         self.primary = nn.ConvCapsules(rng, net.filters, net.primary_capsules, dim, 1, squash())
@@ -44,11 +45,14 @@ class Tower(nn.Module):
 
 @dataclass(eq=False)
 class Zhao(CapsuleModel):
+    filters: int = 250
     ngrams: tuple[int, ...] = (3,)  # (3, 4, 5) is Capsule-B: a tower for each, their class capsules averaged
     primary_capsules: int = 16
     window: int = 3
     window_capsules: int = 16
     shared_transforms: bool = True  # False: each child of a window has transforms of its own
+
+    scores_lengths: ClassVar[bool] = True
 
     def build(self, rng: np.random.Generator) -> None:
         if not isinstance(self.ngrams, tuple | list) or not self.ngrams:
@@ -75,5 +79,7 @@ class Zhao(CapsuleModel):
                 yield layer, x
                 x = layer(x, batch)
 
-    def loss(self, scores: Tensor, labels: Array, smoothing: float = 0.0) -> Tensor:
-        return ops.margin_loss(scores, labels)
+    def multilabel_loss(self, scores: Tensor, present: Array, weights: Array | None = None) -> Tensor:
+        # λ = 0.5 suits about ten absent classes. A hundred would shrink every capsule before anything is learned.
+        absent_weight = 0.5 * min(1, 11 / self.classes)
+        return ops.margin_loss(scores, present, absent_weight=absent_weight, weights=weights)

@@ -4,7 +4,7 @@ from minicaps.nn import routers
 from minicaps.nn.batch import Batch
 from minicaps.nn.calibration import calibrate
 from minicaps.nn.capsules import CapsuleLayer, ConvCapsules, Squash
-from minicaps.nn.embedding import Embedding, Table
+from minicaps.nn.embedding import Embedding, PieceEmbedding, Table
 from minicaps.nn.layers import LSTM, Conv1d, Dense
 from minicaps.nn.module import Module, glorot, parameter
 from minicaps.nn.optimisers import SGD, Adam, RMSprop
@@ -22,6 +22,7 @@ __all__ = [
     "Dense",
     "Embedding",
     "Module",
+    "PieceEmbedding",
     "RMSprop",
     "RoutingLayer",
     "Squash",

@@ -19,6 +19,7 @@ class Batch:
 
     ids: Array
     offsets: Array
+    new_vectors: Array | None = None  # for the ids past the vocabulary: see `Model.reading`
 
     @classmethod
     def of(cls, texts: Sequence[ArrayLike]) -> Batch:
@@ -45,10 +46,16 @@ class Batch:
         """[T, 2]: the start and end of the window around each token, cut off at the ends of its text."""
         return sliding_windows(self.offsets, width)[:, :2]
 
+    def pairs(self) -> Array:
+        """[T]: one number for each token together with the token before it, or with the start of its text."""
+        before = np.roll(self.ids, 1) + 1
+        before[self.offsets[:-1][self.lengths > 0]] = 0
+        return np.asarray(before << 32 | self.ids)
+
     def keeping(self, kept: Array) -> Batch:
         """The same texts with only those tokens for which `kept` [T] is true."""
         tokens = np.flatnonzero(kept)
-        return Batch(self.ids[tokens], np.searchsorted(tokens, self.offsets))
+        return Batch(self.ids[tokens], np.searchsorted(tokens, self.offsets), self.new_vectors)
 
     def pieces(self, max_tokens: int, max_texts: int = 512) -> Iterator[tuple[slice, Batch]]:
         """Runs of texts that would fit in `max_tokens` even if padded. A longer text goes alone."""

@@ -15,15 +15,19 @@ from minicaps.ops.votes import SharedVotes
 from minicaps.tensor import Tensor, no_grad
 
 
-def call_router(
-    router: Router, votes: Tensor, children: Tensor, iterations: int, squash: Function, k: float | Tensor
-) -> Tensor:
+def keywords_of(router: Router) -> set[str]:
     """A router gets the keywords that it names, unless a `partial` has set them. **options names the first two."""
     parameters = inspect.signature(router).parameters
     names = set(parameters)
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         names |= {"iterations", "squash"}
-    names -= set(getattr(router, "keywords", ()))
+    return names - set(getattr(router, "keywords", ()))
+
+
+def call_router(
+    router: Router, votes: Tensor, children: Tensor, iterations: int, squash: Function, k: float | Tensor
+) -> Tensor:
+    names = keywords_of(router)
     offered = {"iterations": iterations, "squash": squash, "squash_constant": k}
     if "child_lengths" in names:
         offered["child_lengths"] = ops.length(children)

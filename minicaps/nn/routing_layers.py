@@ -1,5 +1,6 @@
 """Capsule layers that route. A window and a whole text are both a range of children, so one op serves both."""
 
+import math
 from collections.abc import Iterator
 from copy import deepcopy
 
@@ -12,14 +13,20 @@ from minicaps.nn import routers
 from minicaps.nn.batch import Batch
 from minicaps.nn.capsules import CapsuleLayer, Squash
 from minicaps.nn.module import Module, glorot
-from minicaps.nn.router_calls import call_router, try_router
+from minicaps.nn.router_calls import call_router, keywords_of, try_router
 from minicaps.tensor import Tensor
 
 MAX_NUMBERS = 2**22  # in one tensor of votes or couplings; more are made a piece at a time
 
 
 class RoutingLayer(CapsuleLayer):
-    """weight is [J, D, O], or [I, J, D, O] if each child has transforms of its own."""
+    """weight is [J, D, O], or [I, J, D, O] if each child has transforms of its own.
+
+    A parent starts with 1 / J of each vote, so the votes, and the logits with them, must grow with J. With many
+    parents one would take everything before anything is learned. So the logits are multiplied by
+    β = min(1, sharpness / J). That needs no kernel of its own: squash(βs, β²k) = squash(s, k), so votes times β
+    give the same parents and β times the agreement.
+    """
 
     def __init__(
         self,
@@ -29,12 +36,15 @@ class RoutingLayer(CapsuleLayer):
         squash: Squash,
         iterations: int,
         router: routers.Router | None,
+        sharpness: float,
     ) -> None:
         self.weight, self.squash, self.iterations = weight, squash, iterations
         parents, child_dim, dim = weight.shape[-3:]
         self.router = deepcopy(router) if isinstance(router, Module) else router  # weights of its own
         if hasattr(self.router, "build"):
             self.router.build(rng, parents, dim)  # type: ignore[union-attr]
+        squashes_itself = router is not None and not keywords_of(router) & {"squash", "squash_constant"}
+        self.beta = 1.0 if squashes_itself else min(1.0, sharpness / parents)
         self.standard = router is None and squash.own is None
         reads_votes = not self.standard and try_router(
             self.router or routers.dynamic, squash, iterations, children_per_token, parents, dim
@@ -53,16 +63,14 @@ class RoutingLayer(CapsuleLayer):
         return rows_of(ranges)
 
     def __call__(self, x: Tensor, batch: Batch) -> Tensor:
+        weight, k = self.weight * self.beta, self.squash.constant * self.beta**2
         if self.fused:
             children, ranges = self.children(x, batch)
-            return ops.route(children, self.weight, self.iterations, self.squash.constant, ranges=ranges)
+            return ops.route(children, weight, self.iterations, k, ranges=ranges)
         if self.standard:
-            pieces = [
-                ops.route(u, self.weight, self.iterations, self.squash.constant)
-                for u in self.groups(x, batch)
-            ]
+            pieces = [ops.route(u, weight, self.iterations, k) for u in self.groups(x, batch)]
         else:
-            pieces = [self.route(ops.votes_of(u, self.weight), u, self.squash) for u in self.groups(x, batch)]
+            pieces = [self.route(ops.votes_of(u, weight), u, self.squash) for u in self.groups(x, batch)]
         return ops.concatenate(pieces)
 
     def groups(self, x: Tensor, batch: Batch) -> Iterator[Tensor]:
@@ -74,8 +82,9 @@ class RoutingLayer(CapsuleLayer):
             yield ops.embedding(table, slots[first : first + step])
 
     def route(self, votes: ops.Votes, children: Tensor, squash: routers.Function) -> Tensor:
-        router = self.router or routers.dynamic
-        return call_router(router, votes, children, self.iterations, squash, self.squash.constant)
+        """The votes are β times as long as `squash` expects."""
+        router, k = self.router or routers.dynamic, self.squash.constant * self.beta**2
+        return call_router(router, votes, children, self.iterations, lambda s: squash(s / self.beta), k)
 
     def before_squash(self, x: Tensor, batch: Batch) -> Tensor:
         votes = (ops.votes_of(u, self.weight) for u in self.groups(x, batch))
@@ -95,10 +104,11 @@ class WindowCapsules(RoutingLayer):
         squash: Squash,
         iterations: int = 3,
         router: routers.Router | None = None,
+        sharpness: float = math.inf,
         shared: bool = True,
     ) -> None:
         weight = glorot(rng, (*([] if shared else [width * children]), parents, dim, dim), dim, dim)
-        super().__init__(rng, weight, width * children, squash, iterations, router)
+        super().__init__(rng, weight, width * children, squash, iterations, router, sharpness)
         self.width = width
 
     def children(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
@@ -122,9 +132,10 @@ class ClassCapsules(RoutingLayer):
         squash: Squash,
         iterations: int = 3,
         router: routers.Router | None = None,
+        sharpness: float = math.inf,
     ) -> None:
         weight = glorot(rng, (classes, child_dim, dim), child_dim, dim)
-        super().__init__(rng, weight, children, squash, iterations, router)
+        super().__init__(rng, weight, children, squash, iterations, router, sharpness)
 
     def children(self, x: Tensor, batch: Batch) -> tuple[Tensor, Array]:
         # A parent starts with 1 / J of each of n children. Scaled by J / √n, a long text does not saturate it.

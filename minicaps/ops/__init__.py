@@ -19,7 +19,7 @@ from minicaps.ops.elementwise import (
 )
 from minicaps.ops.joining import concatenate, embedding, pad, stack
 from minicaps.ops.linear import linear
-from minicaps.ops.losses import cross_entropy, margin_loss
+from minicaps.ops.losses import binary_cross_entropy, cross_entropy, margin_loss
 from minicaps.ops.lstm import lstm
 from minicaps.ops.pooling import max_pool
 from minicaps.ops.softmax import log_softmax, logsumexp, softmax
@@ -28,6 +28,7 @@ from minicaps.ops.votes import Votes, votes_of
 __all__ = [
     "Votes",
     "abs",
+    "binary_cross_entropy",
     "clip",
     "concatenate",
     "conv1d",

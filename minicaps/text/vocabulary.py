@@ -2,21 +2,29 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain, repeat
-from typing import Literal, Self
+from dataclasses import replace
+from itertools import chain, compress, repeat
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from minicaps.errors import MinicapsError
+from minicaps.kernels import Array
+from minicaps.nn import Batch
+from minicaps.text.pieces import Pieces
 
 UNKNOWN = "<unk>"
 
 
 class Vocabulary:
-    """`words[i]` is the word with id i. Id 0 is `UNKNOWN`, which is put first if it is not there yet."""
+    """`words[i]` is the word with id i. Id 0 is `UNKNOWN`, which is put first if it is not there yet.
 
-    def __init__(self, words: Sequence[str]) -> None:
+    Any other word's vector is the sum of what the `pieces` give it.
+    """
+
+    def __init__(self, words: Sequence[str], pieces: Sequence[Pieces] = ()) -> None:
+        self.pieces = list(pieces)
         self.words = list(words) if len(words) and words[0] == UNKNOWN else [UNKNOWN, *words]
         self._ids = {word: id_ for id_, word in enumerate(self.words)}
         if len(self._ids) != len(self.words):
@@ -26,13 +34,35 @@ class Vocabulary:
         return len(self.words)
 
     def encode(self, tokens: Sequence[str]) -> NDArray[np.int64]:
-        return np.fromiter(map(self._ids.get, tokens, repeat(0)), np.int64, len(tokens))
+        return self.encode_all([tokens])[0]
+
+    def new_words(self, token_lists: Sequence[Sequence[str]]) -> list[str]:
+        """The words of these texts that it lacks, but of which it knows a piece."""
+        words = sorted(set(chain.from_iterable(token_lists)).difference(self._ids)) if self.pieces else []
+        known = np.zeros(len(words), bool)
+        for pieces in self.pieces if words else ():
+            known |= (pieces.spell(words) >= 0).any(axis=1)
+        return list(compress(words, known))
+
+    def vectors_of(self, new_words: Sequence[str]) -> Array:
+        return np.asarray(sum(pieces.vectors_of(new_words) for pieces in self.pieces))
+
+    def encode_all(self, token_lists: Sequence[Sequence[str]], new_words: Sequence[str] = ()) -> list[Array]:
+        """`new_words` get the ids after the vocabulary's own."""
+        ids = self._ids | {word: n for n, word in enumerate(new_words, len(self))} if new_words else self._ids
+        return [np.fromiter(map(ids.get, text, repeat(0)), np.int64, len(text)) for text in token_lists]
+
+    def batch_of(self, token_lists: Sequence[Sequence[str]]) -> Batch:
+        """The texts as a network reads them, with the vectors of their new words."""
+        new_words = self.new_words(token_lists)
+        batch = Batch.of(self.encode_all(token_lists, new_words))
+        return replace(batch, new_vectors=self.vectors_of(new_words)) if new_words else batch
 
     @classmethod
     def build(
         cls,
         token_lists: Sequence[Sequence[str]],
-        labels: Sequence[str] | None = None,
+        labels: Sequence[Any] | None = None,
         *,
         max_words: int | None = None,
         min_count: int = 1,
@@ -53,12 +83,20 @@ class Vocabulary:
         return cls(words[:max_words])
 
 
-def chi_square(token_lists: Sequence[Sequence[str]], labels: Sequence[str]) -> dict[str, float]:
-    """χ² (卡方) of each word's table of texts, "holds the word or not" by class. 0 means independent."""
-    holding: defaultdict[str, Counter[str]] = defaultdict(Counter)  # class -> word -> texts that hold it
-    for tokens, label in zip(token_lists, labels, strict=True):
+def chi_square(token_lists: Sequence[Sequence[str]], labels: Sequence[Any]) -> dict[str, float]:
+    """χ² (卡方) of each word's table of texts, "holds the word or not" by class. 0 means independent.
+
+    A text with a tuple of labels counts once for each.
+    """
+    rows = [
+        (tokens, label)
+        for tokens, some in zip(token_lists, labels, strict=True)
+        for label in (some if isinstance(some, tuple) else [some])
+    ]
+    holding: defaultdict[Any, Counter[str]] = defaultdict(Counter)  # class -> word -> texts that hold it
+    for tokens, label in rows:
         holding[label].update(set(tokens))
-    n, sizes = len(labels), Counter(labels)
+    n, sizes = len(rows), Counter(label for _, label in rows)
     totals: Counter[str] = Counter()
     squares: defaultdict[str, float] = defaultdict(float)
     for label in sorted(holding):

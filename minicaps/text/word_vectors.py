@@ -57,17 +57,21 @@ class WordVectors:
         return [(self.words[n], float(cosines[n])) for n in order[order != row][:count]]
 
 
-def read_word_vectors(path: str | os.PathLike[str], wanted: Collection[str] | None = None) -> WordVectors:
+def read_word_vectors(
+    path: str | os.PathLike[str], wanted: Collection[str] | None = None, first: int = 0
+) -> WordVectors:
     """Read any of the three formats, packed or not. Of a word that stands twice, the first vector counts.
 
     With `wanted`, only the tokens among them that the file has are kept, spelt as in `wanted`. The token
-    "paris" takes the vector of "paris", or else of the first word like "Paris" or "PARIS".
+    "paris" takes the vector of "paris", or else of the first word like "Paris" or "PARIS". The tokens of the
+    file's `first` words are then wanted too, up to 1 GB of them.
     """
     with naming(path), open_unpacked(path) as file:
         count, size, entries = _open_entries(file)
         if wanted is None:
             _check_kept(count or 0, size)
-        return _keep(_decoded(entries, count), size, None if wanted is None else set(wanted))
+        first = min(first, MAX_KEPT // 4 // (4 * size))
+        return _keep(_decoded(entries, count), size, None if wanted is None else set(wanted), first)
 
 
 def _open_entries(file: BufferedIOBase) -> tuple[int | None, int, Iterator[Entry]]:
@@ -140,12 +144,14 @@ def _decoded(entries: Iterable[Entry], count: int | None) -> Iterator[tuple[str,
 
 
 def _keep(
-    entries: Iterable[tuple[str, bytes | list[bytes]]], size: int, wanted: set[str] | None
+    entries: Iterable[tuple[str, bytes | list[bytes]]], size: int, wanted: set[str] | None, first: int
 ) -> WordVectors:
     starts: dict[str, int] = {}  # token -> its place in `data`
     stand_ins: set[str] = set()  # tokens that so far have another spelling's vector
     data = bytearray()
-    for word, numbers in entries:
+    for place, (word, numbers) in enumerate(entries):
+        if wanted is not None and place < first:
+            wanted.add(normalise(word))
         if wanted is None or word in wanted:
             token = word
             if token in starts and token not in stand_ins:

@@ -1,6 +1,6 @@
 """Distillation: a network learns from a teacher's soft targets for made-up texts, and not from labels alone.
 
-A soft target is a share for each class. A label says nothing more once it is memorised, but a soft target is new
+A soft target is a number for each class. A label says nothing more once it is memorised, but a soft target is new
 for every made-up text. Each is only one row of numbers, so many short texts tell more about the words than a few
 long ones, at the same cost.
 """
@@ -11,6 +11,7 @@ import numpy as np
 
 from minicaps.kernels import Array
 from minicaps.nn import Batch
+from minicaps.training.examples import presence
 
 SHORTEST = 0.03  # an excerpt has from this share of its text to all of it, evenly in the logarithm
 
@@ -22,7 +23,7 @@ def distilled(
     soft_targets: Callable[[Batch], Array],
     rng: np.random.Generator,
 ) -> tuple[Batch, Array]:
-    """The batch with `share` of its texts made up, and the shares of the classes [B, J] to learn for each.
+    """The batch with `share` of its texts made up, and the target [B, J] to learn for each.
 
     A text that stays whole is judged half by its label, so a network can still learn what its teacher cannot.
     """
@@ -32,7 +33,7 @@ def distilled(
         texts[n] = _spliced(excerpts[n], excerpts[other], rng.random())
     batch = Batch.of(texts)
     target = soft_targets(batch)
-    target[whole] = (target[whole] + (labels[whole, None] == np.arange(target.shape[1]))) / 2
+    target[whole] = (target[whole] + presence(labels[whole], target.shape[1])) / 2
     return batch, target
 
 

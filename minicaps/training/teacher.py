@@ -15,43 +15,59 @@ from minicaps.errors import MinicapsError
 from minicaps.kernels import Array
 from minicaps.kernels.reference.softmax import softmax
 from minicaps.nn import Batch
+from minicaps.training.examples import Examples, presence
 
 MAX_WEIGHTS = 2**25  # terms times classes; beyond it the rarest terms are left out
 
 
 class Teacher:
-    """A linear SVM over tf-idf of words and word pairs, each weighted by how unevenly the classes use it."""
+    """A linear SVM over tf-idf of words, pieces and word pairs, each weighted by how unevenly the classes use it.
 
-    def __init__(self, texts: Batch, labels: Array, classes: int) -> None:
-        self.known, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        if len(self.known) < 2 or not len(texts.ids):
+    `spelling` [words, K] numbers each word's terms, as in `nn.PieceEmbedding`. Without it a word is one term.
+    """
+
+    def __init__(self, examples: Examples, classes: int, spelling: Array | None = None) -> None:
+        texts, present = Batch.of(examples.texts), presence(examples.labels, classes)
+        sizes = present.sum(axis=0)
+        known = np.flatnonzero(sizes)
+        if len(known) < 2 or not len(texts.ids):
             raise MinicapsError("distillation needs words, and texts of at least two classes")
-        terms, counts = np.unique(_terms(texts)[1], return_counts=True)
+        self.spelling = spelling
+        terms, counts = np.unique(self._terms(texts)[1], return_counts=True)
         self.terms = np.sort(terms[np.argsort(-counts, kind="stable")[: MAX_WEIGHTS // classes]])
-        self.classes, counts = classes, self._counts(texts)
+        counts = self._counts(texts)
 
-        members = csr_matrix((np.ones(len(labels)), (labels, np.arange(len(labels)))))
-        holding = (members @ counts.sign()).toarray()  # [classes, terms]: texts that hold the term
-        use = holding / sizes[:, None] + 2 / len(labels)  # as if two more texts held it, of no class
-        unevenness = 1 - entr(use / use.sum(axis=0)).sum(axis=0) / math.log(len(sizes))
-        idf = 1 + np.log(len(labels) / holding.sum(axis=0))
+        holding = (csr_matrix(present.T[known], dtype=float) @ counts.sign()).toarray()  # [classes, terms]
+        use = holding / sizes[known, None] + 2 / len(texts)  # as if two more texts held it, of no class
+        unevenness = 1 - entr(use / use.sum(axis=0)).sum(axis=0) / math.log(len(known))
+        idf = 1 + np.log(len(texts) / counts.getnnz(axis=0))
         self.importance = np.sqrt(np.maximum(unevenness, 0)) * idf
 
+        # Each class against the rest. One that every text has, or none, needs no weights.
+        features, self.weights = self._features(counts), np.zeros((len(self.terms), classes))
+        self.bias, self.has_texts = np.where(sizes > 0, 1.0, -1.0), sizes > 0
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # near is near enough
-            svm = LinearSVC(tol=1e-2, random_state=0).fit(self._features(counts), labels)
-        self.weights, self.bias = np.ascontiguousarray(svm.coef_.T), svm.intercept_
+            for j in np.flatnonzero(sizes % len(texts)):
+                svm = LinearSVC(tol=1e-2, random_state=0).fit(features, present[:, j], examples.weights)
+                self.weights[:, j], self.bias[j] = svm.coef_[0], svm.intercept_[0]
 
-    def soft_targets(self, texts: Batch) -> Array:
-        """[B, classes]: shares of the classes. A text on the SVM's margin gets odds of over 7 to 1."""
-        margins = self._features(self._counts(texts)) @ self.weights + self.bias
-        scores = np.full((len(texts), self.classes), -np.inf)
-        scores[:, self.known] = np.hstack([-margins, margins]) if len(self.known) == 2 else margins
-        return softmax(scores / (2 / (2 + math.log(len(self.known)))))
+    def shares(self, texts: Batch) -> Array:
+        """[B, classes], summing to 1. A text on the SVM's margin gets odds of over 7 to 1."""
+        sharpness = 1 + math.log(self.has_texts.sum()) / 2
+        return softmax(np.where(self.has_texts, sharpness * self._margins(texts), -np.inf))
+
+    def presence(self, texts: Batch) -> Array:
+        """[B, classes], each by itself: 0 and 1 on the SVM's two margins."""
+        return np.asarray(np.clip((self._margins(texts) + 1) / 2, 0, 1))
+
+    def _margins(self, texts: Batch) -> Array:
+        return np.asarray(self._features(self._counts(texts)) @ self.weights + self.bias)
 
     def _counts(self, texts: Batch) -> Any:
         """Sparse [B, terms]"""
-        rows, terms = _terms(texts)
-        columns = np.minimum(np.searchsorted(self.terms, terms), len(self.terms) - 1)
+        rows, terms = self._terms(texts)
+        distinct, index = np.unique(terms, return_inverse=True)  # a search in order is much quicker
+        columns = np.minimum(np.searchsorted(self.terms, distinct), len(self.terms) - 1)[index]
         known = self.terms[columns] == terms
         return csr_matrix(
             (np.ones(known.sum()), (rows[known], columns[known])), (len(texts), len(self.terms))
@@ -62,10 +78,9 @@ class Teacher:
         features.data = (1 + np.log(counts.data)) * self.importance[counts.indices]
         return normalize(features)
 
-
-def _terms(texts: Batch) -> tuple[Array, Array]:
-    """Each word and each pair of neighbours: the text that it is in, and a number that names it."""
-    rows, ids = np.repeat(np.arange(len(texts)), texts.lengths), texts.ids
-    paired = rows[1:] == rows[:-1]
-    pairs = (ids[:-1] + 1) << 32 | ids[1:]
-    return np.concatenate([rows, rows[1:][paired]]), np.concatenate([ids, pairs[paired]])
+    def _terms(self, texts: Batch) -> tuple[Array, Array]:
+        """Each word, piece and pair of neighbours: the text that it is in, and a number that names it."""
+        rows, pairs = np.repeat(np.arange(len(texts)), texts.lengths), texts.pairs()
+        spelt = texts.ids[:, None] if self.spelling is None else self.spelling[texts.ids]
+        real, paired = spelt >= 0, pairs >> 32 > 0  # not padding; not with the start of the text
+        return np.append(rows.repeat(real.sum(axis=1)), rows[paired]), np.append(spelt[real], pairs[paired])

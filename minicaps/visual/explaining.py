@@ -26,7 +26,7 @@ UNTRACEABLE = "cannot trace this router: it must make its parents from `votes.we
 
 
 def explain(model: TextClassifier, text: str) -> Explanation:
-    """Trace how a fitted capsnet, zhao or improved model routes the words of `text` to its classes."""
+    """Trace how a fitted capsule model routes the words of `text` to its classes."""
     layers = _class_layers(model)
     if not isinstance(text, str):
         raise MinicapsError(f"explain needs one text, got a {type(text).__name__}")
@@ -38,13 +38,12 @@ def explain(model: TextClassifier, text: str) -> Explanation:
             f"{len(tokens):,} tokens and {len(model.classes_):,} classes make too many votes to show: "
             "give a shorter text"
         )
-    ids = model.vocabulary_.encode(tokens)
-    batch = nn.Batch.of([ids])
+    batch = model.vocabulary_.batch_of([tokens])
     with use_backend("numpy"), no_grad():  # for one text, quicker than loading the compiled kernels
         (probabilities,) = model.probabilities_of(batch)
         if not np.isfinite(probabilities).all():
             raise MinicapsError("the model's output for this text is not finite")
-        inputs = model.network_.to("numpy").layer_inputs(batch)
+        inputs = model.network_.to("numpy").reading(batch).layer_inputs(batch)
         towers = [trace_layer(layer, x, batch) for layer, x in inputs if isinstance(layer, nn.ClassCapsules)]
     if len({len(tower.outputs) for tower in towers}) > 1:
         raise MinicapsError("cannot show this router: its towers ran different numbers of iterations")
@@ -61,7 +60,10 @@ def explain(model: TextClassifier, text: str) -> Explanation:
         if dense_head
         else ""
     )
-    return Explanation(model.model_, tokens, ids > 0, cut, labels, probabilities, towers, warning, notes)
+    present = model.present_in(probabilities[None])[0] if model.multilabel_ else None
+    return Explanation(
+        model.model_, tokens, batch.ids > 0, cut, labels, probabilities, towers, warning, notes, present
+    )
 
 
 def _class_layers(model: TextClassifier) -> list[nn.ClassCapsules]:
@@ -69,7 +71,9 @@ def _class_layers(model: TextClassifier) -> list[nn.ClassCapsules]:
         raise MinicapsError("explain needs a trained TextClassifier: call fit, or minicaps.load, first")
     layers = [layer for name, layer in model.network_.members() if isinstance(layer, nn.ClassCapsules)]
     if not layers:
-        raise MinicapsError(f"{model.model_} has no routing to show: train capsnet, zhao or improved")
+        raise MinicapsError(
+            f"{model.model_} has no routing to show: train shallow, capsnet, zhao or improved"
+        )
     return layers
 
 
@@ -77,6 +81,8 @@ def _notes(model: TextClassifier, towers: list[Trace]) -> list[str]:
     """What a reader must know to read this model's numbers rightly."""
     options, capsules = describe(model.network_), sum(tower.votes.shape[1] for tower in towers)
     notes = [_("A word's capsules also see its neighbours, through the convolutions.")]
+    if "pairs" in options:
+        notes = [_("A word's capsule also holds its pair with the word before it, and a share of the bias.")]
     if capsules > 1:
         note = _("A word has {count} capsules: its couplings are their mean, and its vote their sum.")
         notes.append(note.format(count=capsules))
@@ -94,7 +100,7 @@ def _notes(model: TextClassifier, towers: list[Trace]) -> list[str]:
 def trace_layer(layer: nn.ClassCapsules, x: Tensor, batch: nn.Batch) -> Trace:
     """The trace for one text's children x [T, C, D]. Its last outputs are what the router returned."""
     (children,) = layer.groups(x, batch)
-    votes = ops.votes_of(children, layer.weight)
+    votes = ops.votes_of(children, layer.weight * layer.beta)
     couplings, outputs = [], []
 
     def note(v: Tensor) -> Tensor:
@@ -107,4 +113,5 @@ def trace_layer(layer: nn.ClassCapsules, x: Tensor, batch: nn.Batch) -> Trace:
     parents = layer.route(votes, children, squash=lambda s: note(layer.squash(s)))
     del couplings[-1:], outputs[-1:]
     note(parents)
-    return Trace(votes.data.reshape(*x.shape[:2], *votes.shape[2:]), np.stack(couplings), np.stack(outputs))
+    unscaled = votes.data.reshape(*x.shape[:2], *votes.shape[2:]) / layer.beta
+    return Trace(unscaled, np.stack(couplings), np.stack(outputs))

@@ -69,6 +69,7 @@ _SIZES = {
     "capsnet": {"filters": 7, "dim": 4},
     "zhao": _DEEP,
     "improved": {**_DEEP, "conv_capsules": 3},
+    "shallow": {"dim": 4, "pair_size": 2, "pairs": np.unique(BATCH.pairs())[::2]},
 }
 
 
@@ -84,7 +85,7 @@ def ready_model(name, **options):
     model, rng = tiny_model(name, **options).astype(np.float64), np.random.default_rng(1)
     model.embedding.table.data *= 20
     for path, weight in model.parameters().items():
-        if path.endswith("bias"):
+        if path.endswith("bias") or not weight.data.any():
             weight.data += to_backend(rng.uniform(0.01, 0.1, weight.shape))
     nn.calibrate(model, BATCH)
     return model

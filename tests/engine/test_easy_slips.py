@@ -9,7 +9,8 @@ from sample_inputs import BATCH, LABELS, TEXTS, capsules, forward_and_backward, 
 
 from minicaps import MinicapsError, Tensor, nn, ops
 from minicaps.recipes import Recipe
-from minicaps.training.trainer import Examples, Trainer
+from minicaps.training.examples import Examples
+from minicaps.training.trainer import Trainer
 
 
 def test_a_learners_squash_with_a_weight_of_its_own_takes_one_step_at_a_time():

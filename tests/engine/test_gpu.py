@@ -33,7 +33,8 @@ from minicaps.kernels.gpu import launching, routing
 from minicaps.kernels.runtime.devices import is_on_gpu
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe
-from minicaps.training.trainer import Examples, Trainer
+from minicaps.training.examples import Examples
+from minicaps.training.trainer import Trainer
 
 only_simulated = pytest.mark.parametrize("gpu", ["simulated-gpu"], indirect=True)
 

@@ -10,7 +10,8 @@ from sample_inputs import BATCH, CLASSES, LABELS, WORDS, tiny_model
 from minicaps import MinicapsError, nn, use_backend
 from minicaps.models import MODELS
 from minicaps.recipes import RECIPES, Recipe, find_recipe
-from minicaps.training.trainer import Examples, Trainer
+from minicaps.training.examples import Examples
+from minicaps.training.trainer import Trainer
 
 
 def key_word_task(count, seed):
@@ -39,6 +40,7 @@ def test_every_model_learns(name, recipe):
     quick = replace(RECIPES[recipe], learning_rate=0.01, batch_size=16, epochs=6, min_steps=0)
     # With capsules of only 4 dimensions, the improved net often saturates and stays at chance.
     sizes = {"hidden_size": 16} if name in ("cnn", "lstm") else {"filters": 32, "dim": 16}
+    sizes = {"dim": 16} if name == "shallow" else sizes
     trainer = trained(name, quick, **sizes)
     assert trainer.history[-1].loss < trainer.history[0].loss
     assert trainer.accuracy(key_word_task(100, 2)) > 0.9
@@ -74,24 +76,25 @@ def test_a_small_corpus_gets_more_epochs():
 def test_the_best_epoch_is_kept(monkeypatch, last):
     trainer, after_each_epoch = Trainer(tiny_model("lstm"), replace(BRIEF, epochs=3)), []
 
-    def scripted_accuracy(examples):
+    def scripted_scores(batch):
         after_each_epoch.append(trainer.model.weights())
         accuracy = [0.5, 0.8, last][len(after_each_epoch) - 1]
         if accuracy is KeyboardInterrupt:
             raise KeyboardInterrupt
-        return accuracy
+        guesses = VALIDATION.labels + (np.arange(len(batch)) >= accuracy * len(batch))
+        return np.eye(CLASSES)[guesses % CLASSES]
 
-    monkeypatch.setattr(trainer, "accuracy", scripted_accuracy)
+    monkeypatch.setattr(trainer.model, "scores", scripted_scores)
     with suppress(KeyboardInterrupt):
         trainer.fit(TRAINING, VALIDATION)
-    assert trainer.best.number == 2
+    assert trainer.kept.epoch.number == 2
     assert [same_weights(trainer.model.weights(), each) for each in after_each_epoch] == [False, True, False]
 
 
 def test_with_no_validation_the_last_epoch_is_kept():
     trainer = Trainer(tiny_model("lstm"), replace(BRIEF, epochs=2))
     trainer.fit(TRAINING, NOTHING)
-    assert (trainer.best.number, trainer.best.validation_accuracy) == (2, None)
+    assert (trainer.kept.epoch.number, trainer.kept.epoch.validation_accuracy) == (2, None)
 
 
 def test_progress_goes_to_standard_error_and_only_when_asked(capsys):

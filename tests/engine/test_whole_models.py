@@ -83,9 +83,15 @@ def dense(layer, x):
     return fetched(layer.bias.data) + plain_loops.times_matrix(np.ravel(x), fetched(layer.weight.data))
 
 
+def routed(votes):
+    """The logits are multiplied by the sharpness, 4, over the number of parents, or by 1."""
+    beta = min(1, 4 / votes.shape[1])
+    return plain_loops.routing(votes, 3, 0.5, couple=lambda i, b: plain_loops.softmax([beta * x for x in b]))
+
+
 def class_capsules(layer, children):
     children = children * CLASSES / np.sqrt(len(children))
-    return plain_loops.routing(np.einsum("id,jdo->ijo", children, fetched(layer.weight.data)), 3, 0.5)
+    return routed(np.einsum("id,jdo->ijo", children, fetched(layer.weight.data)))
 
 
 def tower_by_hand(model, tower, text):
@@ -96,10 +102,7 @@ def tower_by_hand(model, tower, text):
     padded = np.pad(x, [(1, 1), (0, 0), (0, 0)])
     transform = "id,jdo->ijo" if model.shared_transforms else "id,ijdo->ijo"
     windows = [padded[t : t + 3].reshape(-1, model.dim) for t in range(len(text))]
-    x = [
-        plain_loops.routing(np.einsum(transform, u, fetched(tower.window.weight.data)), 3, 0.5)
-        for u in windows
-    ]
+    x = [routed(np.einsum(transform, u, fetched(tower.window.weight.data))) for u in windows]
     return class_capsules(tower.class_capsules, np.reshape(x, (-1, model.dim)))
 
 
@@ -147,6 +150,19 @@ def test_improved(backend, row, head):
     parents = tower_by_hand(model, model.towers[0], TEXTS[row])
     scores = dense(model.output, parents) if head == "dense" else [3 * plain_loops.length(v) for v in parents]
     assert_allclose(model(BATCH).data[row], scores)
+
+
+@each_text
+def test_shallow(backend, row):
+    model, text = ready_model("shallow"), TEXTS[row]
+    weights = model.weights()
+    pair_vectors = dict(zip(model.pairs.tolist(), weights["pair_table"], strict=True))
+    children = [
+        [*weights["embedding.table"][word], *pair_vectors.get((before + 1) * 2**32 + word, [0, 0])]
+        for before, word in zip([-1, *text], text, strict=False)
+    ]
+    parents = class_capsules(model.class_capsules, children + weights["bias"] / np.sqrt(len(text)))
+    assert_allclose(model(BATCH).data[row], [plain_loops.length(v) for v in parents])
 
 
 # Batches
@@ -223,7 +239,7 @@ def my_router(votes):
 @pytest.mark.parametrize(
     ("own", "fused"),
     [
-        ({"router": my_router}, {}),
+        ({"router": my_router}, {"sharpness": 100}),  # it squashes by itself, so its logits cannot be scaled
         ({"squash": my_squash}, {}),
         ({"router": "uniform"}, {"iterations": 1}),
         ({"router": routers.dynamic, "iterations": 2}, {"iterations": 2}),

@@ -3,7 +3,7 @@
 from minicaps.kernels import reference
 from minicaps.kernels.cpu.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.cpu.elementwise import dropout, keep_where_positive
-from minicaps.kernels.cpu.gather import scatter_add
+from minicaps.kernels.cpu.gather import gather_sum, scatter_add
 from minicaps.kernels.cpu.lstm import PACKED_LSTM
 from minicaps.kernels.cpu.matmul import matmul
 from minicaps.kernels.cpu.optimiser import adam_step, adam_step_rows
@@ -32,6 +32,7 @@ class Kernels(reference.Kernels):
     route_backward = staticmethod(route_backward)
     keep_where_positive = staticmethod(keep_where_positive)
     dropout = staticmethod(dropout)
+    gather_sum = staticmethod(gather_sum)
     scatter_add = staticmethod(scatter_add)
     adam_step = staticmethod(adam_step)
     adam_step_rows = staticmethod(adam_step_rows)

@@ -36,6 +36,7 @@ class Kernels(reference.Kernels):
     route_backward = staticmethod(route_backward)
     keep_where_positive = staticmethod(keep_where_positive)
     dropout = staticmethod(dropout)
+    gather_sum = staticmethod(gather_sum)
     scatter_add = staticmethod(scatter_add)
     cross_entropy = staticmethod(cross_entropy)
     margin_loss = staticmethod(margin_loss)

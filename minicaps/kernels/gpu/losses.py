@@ -11,7 +11,7 @@ def _loss(name: str, scores: Array, target: Array, *settings: float) -> tuple[Ar
     launch(
         name, len(scores), contiguous(scores), contiguous(target), scores.shape[1], *settings, terms, slope
     )
-    return terms.sum(), slope
+    return terms, slope
 
 
 cross_entropy, margin_loss = partial(_loss, "cross_entropy"), partial(_loss, "margin_loss")

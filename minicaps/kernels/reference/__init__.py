@@ -11,7 +11,7 @@ from minicaps.kernels.reference.losses import cross_entropy, margin_loss
 from minicaps.kernels.reference.lstm import lstm, lstm_backward
 from minicaps.kernels.reference.optimiser import adam_step, adam_step_rows
 from minicaps.kernels.reference.pooling import max_pool, max_pool_backward
-from minicaps.kernels.reference.ranges import scatter_add
+from minicaps.kernels.reference.ranges import gather_sum, scatter_add
 from minicaps.kernels.reference.route import route, route_backward
 from minicaps.kernels.reference.routing import dynamic_routing, dynamic_routing_backward
 from minicaps.kernels.reference.squash import squash, squash_backward
@@ -36,6 +36,7 @@ class Kernels:
     route_backward = staticmethod(route_backward)
     keep_where_positive = staticmethod(keep_where_positive)
     dropout = staticmethod(dropout)
+    gather_sum = staticmethod(gather_sum)
     scatter_add = staticmethod(scatter_add)
     cross_entropy = staticmethod(cross_entropy)
     margin_loss = staticmethod(margin_loss)

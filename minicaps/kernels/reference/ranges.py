@@ -39,8 +39,13 @@ def gather(table: Array, rows: Array, padding: float = 0) -> Array:
     return np.concatenate([table, np.full((1, table.shape[1]), padding, table.dtype)])[rows]
 
 
+def gather_sum(table: Array, rows: Array, bias: Array) -> Array:
+    """y[t] = bias + Σ_k table[rows[t, k]]"""
+    return np.asarray(bias + gather(table, rows).sum(axis=1))
+
+
 def scatter_add(values: Array, rows: Array, count: int) -> Array:
     """The backward pass of `gather`: add each value to the row that it came from, in a table of `count` rows."""
     table = np.zeros((count + 1, values.shape[-1]), values.dtype)
-    np.add.at(table, rows, values)
+    np.add.at(table, rows, values[:, None] if values.ndim == rows.ndim else values)  # the first: gather_sum's
     return table[:-1]  # the padding's gradient is dropped
