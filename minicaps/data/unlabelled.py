@@ -33,9 +33,12 @@ def read_unlabelled(path: Path | None, wanted: Wanted) -> Iterator[Rows]:
         stream = blocks(path or sys.stdin.buffer)
         start = next(stream, b"")
         stream = chain([start], stream)
-        if not _is_table(start, wanted, bool(path and {".csv", ".tsv"} & set(map(str.lower, path.suffixes)))):
+        is_called_one = bool(path and {".csv", ".tsv"} & set(map(str.lower, path.suffixes)))
+        if not _is_table(start, wanted, is_called_one):
+            notes = ["Found no columns, so each whole line is a text; see --text-column"] * is_called_one
             for lines in line_batches(stream, wanted.encoding):
-                yield Rows(lines, [[line] for line in lines], ["text"])
+                yield Rows(lines, [[line] for line in lines], ["text"], notes)
+                notes = []
             return
         data = read_bytes(path) if path and path.is_file() else b"".join(within_limits(stream))
         table = single_file.table_in(data, wanted)
