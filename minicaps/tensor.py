@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
+from minicaps.kernels.arithmetic import add, divide, matmul, multiply, multiply_for, subtract
 from minicaps.kernels.runtime.devices import Array, add_at, as_array, beside, move, pick, to_host
 
 # Takes the gradient of an op's output. Returns one gradient for each input, or None where there is none.
@@ -92,7 +93,7 @@ class Tensor:
                 node.grad = as_array(grad.copy() if node.grad is None else node.grad + grad)
                 continue
             for x, share in _checked(node, node.backward_step(grad)):
-                grads[x] = grads[x] + share if x in grads else share  # a tensor used twice sums its uses
+                grads[x] = add(grads[x], share) if x in grads else share  # a tensor used twice sums its uses
 
     def graph(self) -> list[Tensor]:
         """All that this tensor was made from, each node after its inputs. A loop, so depth is no limit."""
@@ -166,17 +167,29 @@ class Tensor:
     # Arithmetic: the value, then the gradient of each side
 
     def __add__(self, other: Operand) -> Tensor:
-        return broadcast_op("+", self, other, np.add, lambda g, a, b: g, lambda g, a, b: g)
+        return broadcast_op("+", self, other, add, lambda g, a, b: g, lambda g, a, b: g)
 
     def __sub__(self, other: Operand) -> Tensor:
-        return broadcast_op("-", self, other, np.subtract, lambda g, a, b: g, lambda g, a, b: -g)
+        return broadcast_op("-", self, other, subtract, lambda g, a, b: g, lambda g, a, b: -g)
 
     def __mul__(self, other: Operand) -> Tensor:
-        return broadcast_op("*", self, other, np.multiply, lambda g, a, b: g * b, lambda g, a, b: g * a)
+        return broadcast_op(
+            "*",
+            self,
+            other,
+            multiply,
+            lambda g, a, b: multiply_for(a, g, b),
+            lambda g, a, b: multiply_for(b, g, a),
+        )
 
     def __truediv__(self, other: Operand) -> Tensor:
         return broadcast_op(
-            "/", self, other, np.divide, lambda g, a, b: g / b, lambda g, a, b: -g / b * a / b
+            "/",
+            self,
+            other,
+            divide,
+            lambda g, a, b: divide(g, b),
+            lambda g, a, b: -multiply_for(b, g, a) / b / b,
         )
 
     def __pow__(self, other: Operand) -> Tensor:
@@ -196,7 +209,11 @@ class Tensor:
             return (self @ right[:, None])[..., 0]
         if self.ndim == 1:
             return (self[None] @ right)[..., 0, :]
-        return broadcast_op("@", self, right, np.matmul, lambda g, a, b: g @ b.mT, lambda g, a, b: a.mT @ g)
+        if self.ndim > right.ndim == 2 and self.data.size:  # one large product, not a stack of small ones
+            return (self.reshape(-1, len(right)) @ right).reshape(*self.shape[:-1], right.shape[1])
+        return broadcast_op(
+            "@", self, right, matmul, lambda g, a, b: matmul(g, b.mT), lambda g, a, b: matmul(a.mT, g)
+        )
 
     def __neg__(self) -> Tensor:
         return self * -1

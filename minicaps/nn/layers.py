@@ -15,7 +15,7 @@ class Dense(Module):
         self.bias = parameter(np.zeros(outputs))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return ops.linear(x, self.weight) + self.bias
+        return x @ self.weight + self.bias
 
 
 class Conv1d(Module):

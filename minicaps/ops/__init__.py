@@ -18,7 +18,6 @@ from minicaps.ops.elementwise import (
     where,
 )
 from minicaps.ops.joining import concatenate, embedding, pad, stack
-from minicaps.ops.linear import linear
 from minicaps.ops.losses import binary_cross_entropy, cross_entropy, margin_loss
 from minicaps.ops.lstm import lstm
 from minicaps.ops.pooling import max_pool
@@ -40,7 +39,6 @@ __all__ = [
     "embedding",
     "exp",
     "length",
-    "linear",
     "log",
     "log_softmax",
     "logsumexp",

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels import Array, backend
-from minicaps.kernels.reference.squash import length as exact_length
+from minicaps.kernels.arithmetic import kernels_for, multiply
 from minicaps.kernels.runtime.devices import as_array, beside
 from minicaps.ops.checks import check_count, check_ranges, check_shapes
 from minicaps.ops.votes import votes_of
@@ -39,8 +39,9 @@ def length(x: Tensor) -> Tensor:
     """|x| over the last axis. At the zero vector the gradient is 0."""
     _check_capsules("length", x)
     s = x.data
-    n = exact_length(s).astype(x.dtype)
-    return record(n[..., 0], [x], lambda grad: [grad[..., None] * (s / np.where(n > 0, n, 1))])
+    n = as_array(kernels_for(s).length(s), x.dtype)
+    tiny = 1e6 * np.finfo(x.dtype).tiny  # below this, 1 / n could overflow
+    return record(n[..., 0], [x], lambda grad: [multiply(s, grad[..., None] / np.where(n > tiny, n, 1))])
 
 
 def squash(x: Tensor, constant: float | Tensor = 1.0) -> Tensor:

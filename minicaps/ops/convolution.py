@@ -11,7 +11,6 @@ from minicaps.kernels.reference.ranges import sliding_windows
 from minicaps.kernels.runtime.devices import zeros_beside
 from minicaps.ops.checks import check_count, check_packing, check_shapes
 from minicaps.ops.joining import embedding, pad
-from minicaps.ops.linear import linear
 from minicaps.tensor import Tensor, record
 
 
@@ -79,7 +78,7 @@ def conv2d(
     pixels = np.arange(np.prod(x.shape[:3])).reshape(x.shape[:3])
     patches = np.lib.stride_tricks.sliding_window_view(pixels, (K, L), (1, 2))[:, ::stride, ::stride]
     rows = embedding(x.reshape(-1, E), patches).reshape(*patches.shape[:3], K * L * E)
-    y = linear(rows, weight.reshape(-1, F))
+    y = rows @ weight.reshape(-1, F)
     return y if bias is None else y + bias
 
 

@@ -56,7 +56,7 @@ def einsum(subscripts: str, *operands: Tensor) -> Tensor:
 
 
 def _routing_step(subscripts: str, operands: Sequence[Tensor]) -> Tensor | None:
-    """Votes do their weighted sum and their agreement faster themselves, whatever the axes are called."""
+    """Routing's weighted sum and agreement, whatever their axes are called, are faster as methods of `Votes`."""
     match = re.fullmatch(r"([a-zA-Z]+),([a-zA-Z]+)->([a-zA-Z]+)", subscripts.replace(" ", ""))
     if match and len(operands) == 2:
         for first in 0, 1:
@@ -66,12 +66,12 @@ def _routing_step(subscripts: str, operands: Sequence[Tensor]) -> Tensor | None:
                 match[1 + first],
                 match[2 - first],
             )
-            if isinstance(votes, Votes) and len(axes) == len(set(axes)) == 4:
+            if len(axes) == len(set(axes)) == votes.ndim == 4 and 0 not in votes.shape[2:]:
                 (n, i, j, o), (N, I, J, O) = tuple(axes), votes.shape
                 if (other_axes, match[3], other.shape) == (n + i + j, n + j + o, (N, I, J)):
-                    return votes.weighted_sum(other)
+                    return Votes.of(votes).weighted_sum(other)
                 if (other_axes, match[3], other.shape) == (n + j + o, n + i + j, (N, J, O)):
-                    return votes.agreement(other)
+                    return Votes.of(votes).agreement(other)
     return None
 
 

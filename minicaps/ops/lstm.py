@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import backend
 from minicaps.ops.checks import check_packing, check_shapes
-from minicaps.ops.linear import linear
 from minicaps.tensor import Tensor, record
 
 
@@ -38,7 +37,7 @@ def lstm(
         batch, size, features = x.shape
         x, offsets = x.reshape(batch * size, features), np.arange(batch + 1) * size
     offsets, index = check_packing("lstm", len(x), [] if offsets is None else offsets, index)
-    inputs = linear(x, input_weight) + bias  # the part of the gates that does not wait for h
+    inputs = x @ input_weight + bias  # the part of the gates that does not wait for h
     kernels, z, w = backend(x.data), inputs.data, hidden_weight.data
     last, history = kernels.lstm(z, w, offsets, index)
     return record(last, [inputs, hidden_weight], lambda grad: kernels.lstm_backward(z, w, history, grad))

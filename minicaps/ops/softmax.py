@@ -3,7 +3,9 @@
 import numpy as np
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels.reference import softmax as kernel
+from minicaps.kernels.arithmetic import kernels_for
+from minicaps.kernels.reference.softmax import log_softmax as log_softmax_kernel
+from minicaps.kernels.reference.softmax import log_softmax_backward
 from minicaps.ops.elementwise import exp, log
 from minicaps.tensor import Tensor, check_tensors, record
 
@@ -16,15 +18,16 @@ def _check_axis(op: str, x: Tensor, axis: int) -> None:
 
 def softmax(x: Tensor, axis: int = -1) -> Tensor:
     _check_axis("softmax", x, axis)
-    shares = kernel.softmax(x.data, axis)
-    return record(shares, [x], lambda grad: [kernel.softmax_backward(shares, grad, axis)])
+    kernels = kernels_for(x.data)
+    shares = kernels.softmax(x.data, axis)
+    return record(shares, [x], lambda grad: [kernels.softmax_backward(shares, grad, axis)])
 
 
 def log_softmax(x: Tensor, axis: int = -1) -> Tensor:
     """x − log Σ e^x, which stays finite where softmax itself rounds to 0."""
     _check_axis("log_softmax", x, axis)
-    y = kernel.log_softmax(x.data, axis)
-    return record(y, [x], lambda grad: [kernel.log_softmax_backward(y, grad, axis)])
+    y = log_softmax_kernel(x.data, axis)
+    return record(y, [x], lambda grad: [log_softmax_backward(y, grad, axis)])
 
 
 def logsumexp(x: Tensor, axis: int = -1, keepdims: bool = False) -> Tensor:

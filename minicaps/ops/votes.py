@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from minicaps.errors import MinicapsError
-from minicaps.kernels import Array, backend
+from minicaps.kernels import Array
+from minicaps.kernels.arithmetic import kernels_for, matmul
 from minicaps.kernels.runtime.devices import zeros_beside
 from minicaps.ops.checks import check_shapes
-from minicaps.tensor import Tensor, check_tensors
+from minicaps.tensor import Tensor, check_tensors, record, unbroadcast
 
 
 class Votes(Tensor):
@@ -42,10 +43,20 @@ class Votes(Tensor):
         return self._agreement(parents)
 
     def _weighted_sum(self, c: Tensor) -> Tensor:
-        return (c.transpose(0, 2, 1)[:, :, None] @ self.transpose(0, 2, 1, 3))[:, :, 0]
+        votes, weights, kernels = self.data, np.broadcast_to(c.data, self.shape[:3]), kernels_for(self.data)
+
+        def backward(grad: Array) -> list[Array]:
+            return [kernels.outer(weights, grad), unbroadcast(kernels.agreement(votes, grad), c.shape)]
+
+        return record(kernels.weighted_sum(votes, weights), [self, c], backward)
 
     def _agreement(self, v: Tensor) -> Tensor:
-        return (self.transpose(0, 2, 1, 3) @ v[..., None])[..., 0].transpose(0, 2, 1)
+        votes, parents, kernels = self.data, v.data, kernels_for(self.data)
+
+        def backward(grad: Array) -> list[Array]:
+            return [kernels.outer(grad, parents), kernels.weighted_sum(votes, grad)]
+
+        return record(kernels.agreement(votes, parents), [self, v], backward)
 
     def _check(self, op: str, x: Tensor, *shapes: tuple[int, ...]) -> None:
         check_tensors(op, self, x)
@@ -61,7 +72,6 @@ class SharedVotes(Votes):
         (N, I, D), (J, _, O) = children.shape, weight.shape
         Tensor.__init__(self, np.broadcast_to(zeros_beside(weight.data, ()), (N, I, J, O)))  # takes no memory
         self.children, self.weight, self.was_read = children, weight, False
-        matmul = backend(weight.data).matmul
         u, w = children.data.reshape(N * I, D), weight.data.transpose(1, 0, 2).reshape(D, J * O)
         self._make: Callable[[], Array] = lambda: matmul(u, w).reshape(N, I, J, O)
 
@@ -78,12 +88,25 @@ class SharedVotes(Votes):
         return self._data
 
     def _weighted_sum(self, c: Tensor) -> Tensor:
-        pooled = c.transpose(0, 2, 1) @ self.children  # Σ_i c_ij u_i W_j = (Σ_i c_ij u_i) W_j
-        return (pooled.transpose(1, 0, 2) @ self.weight).transpose(1, 0, 2)
+        """Σ_i c_ij u_i W_j = (Σ_i c_ij u_i) W_j"""
+        weights, u = c.data, self.children.data  # by hand, so that c's gradient is not left transposed
+        pooled = record(
+            matmul(weights.mT, u), [c, self.children], lambda g: [matmul(u, g.mT), matmul(weights, g)]
+        )
+        return _each_parent(pooled, self.weight)
 
     def _agreement(self, v: Tensor) -> Tensor:
-        q = v.transpose(1, 0, 2) @ self.weight.transpose(0, 2, 1)  # [J, N, D]:  u_i W_j·v_j = u_i·(W_j v_j)
-        return self.children @ q.transpose(1, 2, 0)
+        """u_i W_j·v_j = u_i·(W_j v_j)"""
+        q = _each_parent(v, self.weight.transpose(0, 2, 1))
+        u, targets = self.children.data, q.data
+        return record(
+            matmul(u, targets.mT), [self.children, q], lambda g: [matmul(g, targets), matmul(g.mT, u)]
+        )
+
+
+def _each_parent(x: Tensor, matrices: Tensor) -> Tensor:
+    """x [N, J, A] times each parent's own matrix [J, A, B] -> [N, J, B]."""
+    return (x.transpose(1, 0, 2) @ matrices).transpose(1, 0, 2)
 
 
 def votes_of(children: Tensor, weight: Tensor) -> Votes:

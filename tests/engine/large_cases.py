@@ -17,9 +17,15 @@ SHUFFLED = rng.permutation(BATCH.windows(5))
 
 # name: (function, the shapes of its inputs). Each is enough work to be split over threads.
 LARGE = {
-    "@ by rows": (ops.linear, [(701, 130), (130, 150)]),
-    "@ by columns": (ops.linear, [(150, 130), (130, 701)]),
-    "@ by depth": (ops.linear, [(150, 701), (701, 130)]),
+    "+ - * /": (lambda a, b, c: (a * b + a) / (c * c + 1) - c * a, [(41, 601, 19), (19,), (41, 601, 1)]),
+    "@ of stacks": (lambda a, b: a.transpose(1, 0, 2) @ b, [(901, 7, 33), (7, 33, 18)]),
+    "softmax": (lambda x: ops.softmax(x * 50) + ops.softmax(x[..., :3], axis=0).sum(), [(301, 60, 19)]),
+    "length": (ops.length, [(2001, 11, 17)]),
+    "votes": (lambda u, w: nn.routers.dynamic(ops.votes_of(u, w) * 1), [(90, 40, 6), (11, 6, 17)]),
+    "votes, unmade": (lambda u, w: nn.routers.dynamic(ops.votes_of(u, w)), [(900, 40, 6), (11, 6, 17)]),
+    "@ by rows": (lambda a, b: a @ b, [(701, 130), (130, 150)]),
+    "@ by columns": (lambda a, b: a @ b, [(150, 130), (130, 701)]),
+    "@ by depth": (lambda a, b: a @ b, [(150, 701), (701, 130)]),
     "relu": (ops.relu, [(2001, 250)]),
     "dropout": (lambda x: ops.dropout(x, 0.3, np.random.default_rng(0)), [(2001, 250)]),
     "embedding": (lambda table: ops.embedding(table, BATCH.ids), [(300, 250)]),

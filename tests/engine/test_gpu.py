@@ -63,9 +63,10 @@ def test_the_simulation_offers_nothing_that_cupy_lacks():
 
 
 def test_every_reference_kernel_has_a_twin():
-    # CuPy hands products to cuBLAS by itself, and word2vec stays on the CPU.
+    # CuPy does plain arithmetic by itself, and word2vec stays on the CPU.
     assert {name for name in vars(reference.Kernels) if name[0] != "_"} - set(vars(gpu_kernels.Kernels)) == {
-        "matmul",
+        *("apply_ufunc", "matmul", "dot", "softmax", "softmax_backward", "length"),
+        *("weighted_sum", "agreement", "outer"),
         "word2vec_steps",
     }
 

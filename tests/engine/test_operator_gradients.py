@@ -226,13 +226,6 @@ def test_pad(backend, widths, rng, rows):
     gradcheck(lambda x: ops.pad(x, widths, 7), x, directions=2 if rows else None)
 
 
-@given(rng=rngs, front=shapes)
-def test_linear(backend, rng, front):
-    x, weight = rng.standard_normal((*front, 5)), rng.standard_normal((5, 6))
-    assert_allclose(ops.linear(tensor(x), tensor(weight)).data, x @ weight, strict=True)
-    gradcheck(ops.linear, x, weight, directions=2)
-
-
 @given(rng=rngs, K=small, L=small, stride=st.integers(1, 3), padding=st.sampled_from(["valid", "same"]))
 def test_conv2d(backend, rng, K, L, stride, padding):
     x, weight, bias = (rng.standard_normal(shape) for shape in [(2, 6, 7, 3), (K, L, 3, 5), 5])

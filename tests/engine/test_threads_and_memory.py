@@ -89,7 +89,7 @@ def test_the_thread_count_follows_the_limit_of_the_moment():
 def test_products_on_a_users_threads_leave_blas_free_to_be_limited(users_limit):
     x = Tensor(np.ones((200, 200), np.float32))
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda _: ops.linear(x, x), range(60)))
+        list(pool.map(lambda _: x @ x, range(60)))
         assert blas_threads() == users_limit
 
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from minicaps.kernels import Array
 from minicaps.kernels.common.conv1d import MultiplyThenSum
+from minicaps.kernels.cpu.arithmetic import matmul
 from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
 from minicaps.kernels.cpu.gather import gather_sum, scatter_add
 from minicaps.kernels.cpu.layout import transposed, whole_vectors
-from minicaps.kernels.cpu.matmul import matmul
 from minicaps.kernels.cpu.tiles import multiply, multiply_safe
 from minicaps.kernels.cpu.vectors import LANES, filled, load_safe, store, store_safe
 from minicaps.kernels.runtime import memory

@@ -2,10 +2,10 @@
 
 from minicaps.kernels import Array
 from minicaps.kernels.common.lstm import PackedLSTM
+from minicaps.kernels.cpu.arithmetic import matmul
 from minicaps.kernels.cpu.compiling import kernel
 from minicaps.kernels.cpu.exponential import sigmoid, tanh
 from minicaps.kernels.cpu.gather import scatter_add
-from minicaps.kernels.cpu.matmul import matmul
 from minicaps.kernels.cpu.vectors import LANES, load_safe, store_safe
 from minicaps.kernels.runtime import memory, threads
 

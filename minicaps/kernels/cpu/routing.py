@@ -12,31 +12,10 @@ from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
 from minicaps.kernels.cpu.layout import padded, whole_vectors
 from minicaps.kernels.cpu.squash import squash_rows, squash_rows_backward
 from minicaps.kernels.cpu.tiles import softmax_over_parents, softmax_over_parents_backward
-from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, store, store_safe, total
+from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, store, store_safe
+from minicaps.kernels.cpu.votes import add_weighted, agreements
 from minicaps.kernels.runtime import memory
 from minicaps.kernels.runtime.threads import run_slices
-
-
-@helper
-def _agreements(votes: Array, targets: Array, out: Array) -> None:
-    """out[j, i] = votes[i, j]·targets[j], for up to 16 children."""
-    for i in range(len(votes)):
-        for j in range(len(targets)):
-            products = filled(votes, 0)
-            for o in range(0, votes.shape[2], LANES):
-                products += load_safe(votes[i], j, o) * load(targets, j, o)
-            out[j, i] = total(products)
-
-
-@helper
-def _add_weighted(votes: Array, weights: Array, out: Array) -> None:
-    """out[j] += Σ_i weights[j, i] · votes[i, j]."""
-    for j in range(len(out)):
-        for o in range(0, votes.shape[2], LANES):
-            weighted = load(out, j, o)
-            for i in range(len(votes)):
-                weighted += weights[j, i] * load_safe(votes[i], j, o)
-            store(out, j, o, weighted)
 
 
 @helper
@@ -45,7 +24,7 @@ def _couple(votes: Array, q: Array, r: int, c: Array) -> None:
         for j in range(len(c)):
             store(c, j, 0, filled(c, 1 / len(c)))
     else:
-        _agreements(votes, q, c)
+        agreements(votes, q, c)
         softmax_over_parents(c, len(votes))
 
 
@@ -57,7 +36,7 @@ def _forward(votes: Array, k: float, c: Array, s: Array, q: Array, v: Array) -> 
             for first in range(0, votes.shape[1], LANES):
                 block = votes[n, first : first + LANES]
                 _couple(block, q[n, r], r, c)
-                _add_weighted(block, c, s[n, r])
+                add_weighted(block, c, s[n, r])
             squash_rows(s[n, r], k, v[n])
             if r + 1 < iterations:
                 for j in range(parents):
@@ -78,9 +57,9 @@ def _backward(votes: Array, k: float, scratch: Any, s: Array, q: Array, grad: Ar
                 block = votes[n, first : first + LANES]
                 _couple(block, q[n, r], r, c)
                 if r > 0:  # the first logits are constants
-                    _agreements(block, ds, db)
+                    agreements(block, ds, db)
                     softmax_over_parents_backward(c, db, len(block))
-                    _add_weighted(block, db, dq[n])
+                    add_weighted(block, db, dq[n])
                 for i in range(len(block)):
                     target = dvotes[n, first + i]
                     for j in range(parents):

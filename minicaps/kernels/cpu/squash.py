@@ -38,7 +38,7 @@ def _dot(scale: float, a: Array, b: Array, row: int) -> float:
 @inlined
 def _length(s: Array, row: int) -> float:
     n = math.sqrt(_dot(1, s, s, row))
-    if n == math.inf:  # its square is too large for float32
+    if n == math.inf or n < 1e-15:  # its square is too large or too small for float32
         squares = 0.0
         for o in range(s.shape[1]):
             squares += np.float64(s[row, o]) * s[row, o]
@@ -113,3 +113,16 @@ def squash_backward(s: Array, k: float, dv: Array) -> tuple[Array, float]:
         return squash_rows_backward(rows[part], k, dv[part], ds[part])
 
     return ds.reshape(s.shape), sum(run_slices(task, len(rows), 2 * (s.size + LANES * len(rows))))
+
+
+@kernel
+def _lengths(s: Array, n: Array) -> None:
+    for row in range(len(s)):
+        n[row] = _length(s, row)
+
+
+def length(s: Array) -> Array:
+    rows = _rows(s)
+    n = memory.empty((len(rows),), rows.dtype)
+    run_slices(lambda part: _lengths(rows[part], n[part]), len(rows), s.size)
+    return n.reshape(*s.shape[:-1], 1)

@@ -1,10 +1,6 @@
 """The textbook form of every kernel, forward and backward, in NumPy. Read these first."""
 
-from collections.abc import Callable
-
-import numpy as np
-
-from minicaps.kernels import Array
+from minicaps.kernels.reference.arithmetic import apply_ufunc, dot, matmul
 from minicaps.kernels.reference.conv1d import conv1d, conv1d_backward
 from minicaps.kernels.reference.elementwise import dropout, keep_where_positive
 from minicaps.kernels.reference.losses import cross_entropy, margin_loss
@@ -13,15 +9,27 @@ from minicaps.kernels.reference.optimiser import adam_step, adam_step_rows
 from minicaps.kernels.reference.pooling import max_pool, max_pool_backward
 from minicaps.kernels.reference.ranges import gather_sum, scatter_add
 from minicaps.kernels.reference.route import route, route_backward
-from minicaps.kernels.reference.routing import dynamic_routing, dynamic_routing_backward
-from minicaps.kernels.reference.squash import squash, squash_backward
+from minicaps.kernels.reference.routing import (
+    agreement,
+    dynamic_routing,
+    dynamic_routing_backward,
+    outer,
+    weighted_sum,
+)
+from minicaps.kernels.reference.softmax import softmax, softmax_backward
+from minicaps.kernels.reference.squash import length, squash, squash_backward
 from minicaps.kernels.reference.word2vec import word2vec_steps
 
 
 class Kernels:
     """What `backend(x)` gives an op. A subclass for each other backend puts fused twins in their place."""
 
-    matmul: Callable[[Array, Array], Array] = np.matmul
+    apply_ufunc = staticmethod(apply_ufunc)
+    matmul = staticmethod(matmul)
+    dot = staticmethod(dot)
+    softmax = staticmethod(softmax)
+    softmax_backward = staticmethod(softmax_backward)
+    length = staticmethod(length)
     conv1d = staticmethod(conv1d)
     conv1d_backward = staticmethod(conv1d_backward)
     lstm = staticmethod(lstm)
@@ -30,6 +38,9 @@ class Kernels:
     max_pool_backward = staticmethod(max_pool_backward)
     squash = staticmethod(squash)
     squash_backward = staticmethod(squash_backward)
+    weighted_sum = staticmethod(weighted_sum)
+    agreement = staticmethod(agreement)
+    outer = staticmethod(outer)
     dynamic_routing = staticmethod(dynamic_routing)
     dynamic_routing_backward = staticmethod(dynamic_routing_backward)
     route = staticmethod(route)

@@ -10,6 +10,20 @@ import numpy as np
 from minicaps.kernels import Array
 from minicaps.kernels.reference.softmax import softmax, softmax_backward
 from minicaps.kernels.reference.squash import squash, squash_backward
+from minicaps.kernels.runtime.devices import as_array
+
+
+def weighted_sum(votes: Array, c: Array) -> Array:
+    return as_array(np.einsum("nij,nijo->njo", c, votes))
+
+
+def agreement(votes: Array, v: Array) -> Array:
+    return as_array(np.einsum("nijo,njo->nij", votes, v))
+
+
+def outer(c: Array, v: Array) -> Array:
+    """c_ij · v_j: the gradient of the votes, in both of the above."""
+    return as_array(np.einsum("nij,njo->nijo", c, v))
 
 
 def dynamic_routing(votes: Array, iterations: int, k: float, for_backward: bool) -> tuple[Array, Any]:
@@ -18,9 +32,9 @@ def dynamic_routing(votes: Array, iterations: int, k: float, for_backward: bool)
     history = []
     for _ in range(iterations):
         c = softmax(b, axis=2)  # each child shares itself out among the parents
-        s = np.einsum("nij,nijo->njo", c, votes)
+        s = weighted_sum(votes, c)
         v = squash(s, k)
-        b = b + np.einsum("nijo,njo->nij", votes, v)  # agreement
+        b = b + agreement(votes, v)
         history.append((c, s, v))
     return v, history if for_backward else None
 
@@ -31,14 +45,14 @@ def dynamic_routing_backward(votes: Array, k: float, history: Any, grad: Array) 
     db = np.zeros(votes.shape[:3], votes.dtype)  # the last logits are never used
     for r, (c, s, v) in reversed(list(enumerate(history))):
         # b = b + votes·v
-        dv = grad if r == len(history) - 1 else np.einsum("nij,nijo->njo", db, votes)
-        dvotes += np.einsum("nij,njo->nijo", db, v)
+        dv = grad if r == len(history) - 1 else weighted_sum(votes, db)
+        dvotes += outer(db, v)
         # v = squash(s)
         ds, dk_here = squash_backward(s, k, dv)
         dk += dk_here
         # s = Σ c·votes
-        dc = np.einsum("njo,nijo->nij", ds, votes)
-        dvotes += np.einsum("nij,njo->nijo", c, ds)
+        dc = agreement(votes, ds)
+        dvotes += outer(c, ds)
         # c = softmax(b), and b also went on to the next iteration
         db = db + softmax_backward(c, dc, axis=2)
     return dvotes, dk
