@@ -3,20 +3,22 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from benchmarks.workload import PAPER_MODELS
+from benchmarks.workload import PAPER_MODELS, VARIANTS
+
+RACES = *PAPER_MODELS, *VARIANTS
 
 
 class Entry(NamedTuple):
     label: str
     package: str
     home: str  # imported in the contender's own process alone
-    models: Collection[str] = PAPER_MODELS
+    models: Collection[str] = RACES
     devices: Collection[str] = ("cpu", "gpu")
 
 
 OURS = "minicaps"
 _TORCH, _GRAPHS = "benchmarks.peers.torch_training", "benchmarks.peers.torch_graphs"
-_COMPILES = {*PAPER_MODELS} - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
+_COMPILES = set(RACES) - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
 _ROUTES = "capsnet", "zhao", "improved"
 IDIOMATIC = {
     "torch": Entry("PyTorch eager", "torch", f"{_TORCH}:Eager"),

@@ -5,12 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.workload import RECIPE, Batch, Workload
-from minicaps import Tensor, nn, use_backend
+from benchmarks.workload import RECIPE, SQUASH_CONSTANT, Batch, Workload
+from minicaps import Tensor, nn, ops, use_backend
 from minicaps.kernels import Array
 from minicaps.kernels.runtime.devices import to_host
 from minicaps.models import Model
 from minicaps.training.trainer import Trainer
+
+
+def cosine_routing(votes: ops.Votes, iterations: int, squash: nn.Squash) -> Tensor:
+    sizes, logits = ops.length(votes) + 1e-6, votes.zero_logits()
+    parents = squash(votes.weighted_sum(ops.softmax(logits)))
+    for _ in range(iterations - 1):
+        logits = logits + votes.agreement(parents) / sizes
+        parents = squash(votes.weighted_sum(ops.softmax(logits)))
+    return parents
+
+
+OPTIONS = {
+    "own-router": {"router": "replaced_logits"},
+    "own-squash": {"squash": lambda s: s / (SQUASH_CONSTANT + ops.length(s)[..., None])},
+    "cosine": {"router": cosine_routing},
+}
 
 
 def parameters_of(model: Model) -> dict[str, Tensor]:
@@ -30,7 +46,7 @@ def starting_weights(model_name: str, workload: Workload) -> dict[str, Array]:
 
 class Minicaps:
     def __init__(self, model: str, workload: Workload, weights: Mapping[str, Array]) -> None:
-        self.model = workload.new_model(model)
+        self.model = workload.new_model(model, **OPTIONS.get(workload.variant, {}))
         for name, p in parameters_of(self.model).items():
             p.data[...] = weights[name]
         self.trainer, self.backend = Trainer(self.model, RECIPE), "cupy" if workload.gpu else "numba"

@@ -69,8 +69,8 @@ def print_tables(run: Run) -> None:
 
 def _print_floor(run: Run) -> None:
     rate, rows = run["blas_rate"], []
-    for model, results in run["models"].items():
-        operations, step = run["operations"][model], results[OURS]["step"]
+    for model, operations in run["operations"].items():
+        step = run["models"][model][OURS]["step"]
         times = _milliseconds(operations / rate), _milliseconds(step)
         rows.append([model, f"{operations / 1e9:.2f}", *times, f"{step * rate / operations:.1f}×"])
     header = ["", "GFLOP a step", "floor, ms", "minicaps, ms", "step / floor"]

@@ -2,6 +2,10 @@
 
 import argparse
 import json
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -10,13 +14,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks import floor, harness, report
-from benchmarks.contenders import CONTENDERS, OURS
+from benchmarks.contenders import CONTENDERS, OURS, RACES
 from benchmarks.ours import starting_weights
-from benchmarks.workload import PAPER_MODELS, RECIPE, Workload, load_workload
+from benchmarks.workload import RECIPE, VARIANTS, Workload, load_workload
 
 VALUE_TOLERANCE = 1e-4
 # Of the million inputs to a ReLU, one may round to the other side of 0. That moves a gradient by about 1e-3.
 GRADIENT_TOLERANCE = 5e-3
+TURNS = 3  # so that a slow spell of the machine falls on every contender
+PAUSE = 0.1  # seconds between turns, in which the last contender's threads stop spinning
 CACHES = "NUMBA_CACHE_DIR", "CUPY_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR"  # JAX keeps none unless asked to
 
 
@@ -29,24 +35,40 @@ def check(what: str, ours: Path, theirs: Path) -> float:
     )
 
 
-def race(model: str, workload: Workload, options: argparse.Namespace, folder: Path) -> dict[str, Any]:
-    """Each contender in turn, in a process of its own. Ours goes first, and the others must agree with it."""
-    weights, results = folder / "weights.npz", {}
+def race(name: str, workload: Workload, options: argparse.Namespace, folder: Path) -> dict[str, Any]:
+    """Each contender has a process of its own, and must agree with ours. Then they take turns."""
+    model, workload = ("improved", replace(workload, variant=name)) if name in VARIANTS else (name, workload)
+    weights, calls, results = folder / "weights.npz", {}, {}
     np.savez(weights, **starting_weights(model, workload))
-    for name, contender in CONTENDERS.items():
-        if model not in contender.models or name not in (OURS, *options.contenders):
-            continue
-        caches = {} if options.cached else {cache: str(folder / cache) for cache in CACHES}
-        with harness.fresh_process(**caches) as call:
-            call("benchmarks.worker:start", contender.home, model, workload, weights, folder / f"{name}.npz")
-            what = f"{model} in {contender.label}"
-            agreement = (
-                {}
-                if name == OURS
-                else {"difference": check(what, folder / f"{OURS}.npz", folder / f"{name}.npz")}
+    with ExitStack() as processes:
+        for who, contender in CONTENDERS.items():
+            if name not in contender.models or who not in (OURS, *options.contenders):
+                continue
+            caches = {} if options.cached else {cache: str(folder / cache) for cache in CACHES}
+            calls[who], found = (
+                processes.enter_context(harness.fresh_process(**caches)),
+                folder / f"{who}.npz",
             )
-            results[name] = call("benchmarks.worker:measure", options.seconds) | agreement
-        harness.progress(f"{what}: {results[name]['step'] * 1e3:.1f} ms a step")
+            first_calls = calls[who](
+                "benchmarks.worker:start", contender.home, model, workload, weights, found
+            )
+            results[who] = {"compile": first_calls, "all_steps": [], "all_predictions": []}
+            if who != OURS:
+                results[who]["difference"] = check(
+                    f"{name} in {contender.label}", folder / f"{OURS}.npz", found
+                )
+        for method, field, seconds in ("step", "all_steps", 1), ("scores", "all_predictions", 1 / 4):
+            for turn, (who, call) in product(range(TURNS), calls.items()):
+                time.sleep(PAUSE)
+                results[who][field] += call(
+                    "benchmarks.worker:take_turn", method, turn, TURNS, seconds * options.seconds
+                )
+                if method == "step":
+                    results[who]["megabytes"] = call("benchmarks.harness:peak_megabytes")
+    for who, result in results.items():
+        result["step"], result["prediction"] = median(result["all_steps"]), median(result["all_predictions"])
+        result["compile"] = max(result["compile"] - 2 * result["step"] - result["prediction"], 0)
+        harness.progress(f"{name} in {CONTENDERS[who].label}: {result['step'] * 1e3:.1f} ms a step")
     return results
 
 
@@ -56,7 +78,7 @@ def main() -> None:
     )
     parser.add_argument("--corpus", choices=["sogou", "imdb"], default="sogou", help="whose batches")
     parser.add_argument(
-        "--models", nargs="+", choices=PAPER_MODELS, default=PAPER_MODELS, help="which to time"
+        "--models", nargs="+", choices=RACES, default=list(RACES), help="models and routing ideas"
     )
     parser.add_argument(
         "--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS), help="minicaps always runs"
@@ -65,7 +87,7 @@ def main() -> None:
     parser.add_argument("--batch-size", type=int, default=RECIPE.batch_size, help="texts in a step")
     parser.add_argument("--steps", type=int, default=40, help="timed steps, at most")
     parser.add_argument(
-        "--seconds", type=float, default=3.0, help="after 5 steps, stop once they took this long"
+        "--seconds", type=float, default=3.0, help="after 6 steps, stop once they took this long"
     )
     parser.add_argument(
         "--cached", action="store_true", help="keep the compilers' caches, and report no compile time"
@@ -74,8 +96,8 @@ def main() -> None:
         "--out", type=Path, default=Path("benchmarks/results"), help="folder for the JSON and the chart"
     )
     options = parser.parse_args()
-    if options.steps < 1 or not 2 <= options.batch_size <= 8192:
-        parser.error("--steps must be at least 1, and --batch-size from 2 to 8192")
+    if options.steps < TURNS or not 2 <= options.batch_size <= 8192:
+        parser.error(f"--steps must be at least {TURNS}, and --batch-size from 2 to 8192")
     options.contenders = [name for name in options.contenders if options.device in CONTENDERS[name].devices]
     gpu = options.device == "gpu"
     options.out.mkdir(parents=True, exist_ok=True)
@@ -98,9 +120,10 @@ def main() -> None:
     path = options.out / f"steps-{options.corpus}-{options.device}-{options.batch_size}.json"
     for name in options.models:
         with TemporaryDirectory() as folder:
-            run["models"][name] = results = race(name, workload, options, Path(folder))
-        model, timed = workload.new_model(name), workload.batches[1 : 1 + len(results[OURS]["all_steps"])]
-        run["operations"][name] = median(floor.operations(model, batch) for batch in timed)
+            run["models"][name] = race(name, workload, options, Path(folder))
+        if name not in VARIANTS:
+            model = workload.new_model(name)
+            run["operations"][name] = median(floor.operations(model, batch) for batch in workload.batches[1:])
         path.write_text(
             json.dumps(run, indent=1)
         )  # after each model, so an interrupted run keeps its results

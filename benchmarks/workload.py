@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from statistics import median_high
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -24,6 +24,14 @@ PAPER_MODELS = "cnn", "lstm", "capsnet", "zhao", "improved"  # those that the pe
 def beta_for(parents: int) -> float:
     """What routing logits are multiplied by: see `nn.RoutingLayer`."""
     return min(1.0, Zhao.sharpness / parents)
+
+
+# Routing ideas, each tried in the improved net. Every contender writes them with its own ordinary ops.
+VARIANTS = {
+    "own-router": "the latest agreement replaces the logits",
+    "own-squash": "s / (k + |s|)",
+    "cosine": "the agreement is divided by the vote's length, so the votes must be read",
+}
 
 
 class Batch(NamedTuple):
@@ -68,10 +76,12 @@ class Workload:
     longest: int  # of all training texts
     batches: list[Batch]
     gpu: bool = False
+    variant: str = ""
 
-    def new_model(self, name: str) -> Model:
-        sizes = {"positions": self.longest} if name == "cnn" else {}
-        return MODELS[name](self.words, self.classes, **sizes)
+    def new_model(self, name: str, **options: Any) -> Model:
+        return MODELS[name](
+            self.words, self.classes, **MODELS[name].options_for(self.longest, None), **options
+        )
 
     def typical(self, count: int) -> Self:
         """The batches whose longest text is that of the median batch, or up to two tokens shorter.

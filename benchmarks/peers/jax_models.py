@@ -16,18 +16,22 @@ def length(s: Array) -> Array:
     return jnp.sqrt((s * s).sum(-1, keepdims=True) + 1e-20)  # or the gradient at zero would be NaN
 
 
-def squash(s: Array) -> Array:
+def squash(s: Array, variant: str) -> Array:
     n = length(s)
-    return s * (n / (SQUASH_CONSTANT + n * n))
+    return s / (SQUASH_CONSTANT + n) if variant == "own-squash" else s * (n / (SQUASH_CONSTANT + n * n))
 
 
-def route(children: Array, weight: Array) -> Array:
+def route(children: Array, weight: Array, variant: str) -> Array:
     """children [N, I, D], weight [J, D, O] -> [N, J, O]"""
     votes = jnp.einsum("nid,jdo->njio", children, weight)  # of the usual orders, the fastest
-    v, b = squash(votes.sum(2) / len(weight)), 0  # the first couplings are uniform
+    beta = beta_for(len(weight))
+    v, b = squash(votes.sum(2) / len(weight), variant), 0  # the first couplings are uniform
     for _ in range(ITERATIONS - 1):
-        b = b + jnp.einsum("njio,njo->nji", votes, v * beta_for(len(weight)))
-        v = squash(jnp.einsum("nji,njio->njo", jax.nn.softmax(b, axis=1), votes))
+        agreement = jnp.einsum("njio,njo->nji", votes, v * beta)
+        if variant == "cosine":
+            agreement /= beta * length(votes)[..., 0] + 1e-6
+        b = agreement if variant == "own-router" else b + agreement
+        v = squash(jnp.einsum("nji,njio->njo", jax.nn.softmax(b, axis=1), votes), variant)
     return v
 
 
@@ -52,11 +56,11 @@ def ngrams(w: Weights, ids: Array, mask: Array, dropout: Dropout) -> Array:
     return dropout(jax.nn.relu(conv(w, "conv", w["embedding.table"][ids] * mask[..., None])))
 
 
-def class_capsules(w: Weights, x: Array, mask: Array) -> Array:
+def class_capsules(w: Weights, x: Array, mask: Array, variant: str = "") -> Array:
     """[B, L, C, D] -> [B, J, D]. Padding becomes zero children, and the rest are scaled by J / √n."""
     weight = w["class_capsules.weight"]
     scale = mask * len(weight) / jnp.sqrt(jnp.maximum(mask.sum(1, keepdims=True) * x.shape[2], 1))
-    return route((x * scale[..., None, None]).reshape(len(x), -1, x.shape[3]), weight)
+    return route((x * scale[..., None, None]).reshape(len(x), -1, x.shape[3]), weight, variant)
 
 
 def cnn(w: Weights, ids: Array, mask: Array, dropout: Dropout) -> Array:
@@ -85,17 +89,19 @@ def capsnet(w: Weights, ids: Array, mask: Array, dropout: Dropout) -> Array:
     return dense(w, "output", dropout(class_capsules(w, ngrams(w, ids, mask, dropout)[:, :, None], mask)))
 
 
-def zhao(w: Weights, ids: Array, mask: Array, dropout: Dropout, between: tuple[str, ...] = ()) -> Array:
+def zhao(
+    w: Weights, ids: Array, mask: Array, dropout: Dropout, between: tuple[str, ...] = (), variant: str = ""
+) -> Array:
     x, dim = ngrams(w, ids, mask, dropout), w["window.weight"].shape[1]
     for layer in "primary", *between:
         x = conv(w, layer, x.reshape(*ids.shape, -1)) * mask[..., None]
-        x = squash(x.reshape(*ids.shape, -1, dim))
-    x = route(windows(x).reshape(ids.size, -1, dim), w["window.weight"])
-    return length(class_capsules(w, x.reshape(*ids.shape, -1, dim), mask))[..., 0]
+        x = squash(x.reshape(*ids.shape, -1, dim), variant)
+    x = route(windows(x).reshape(ids.size, -1, dim), w["window.weight"], variant)
+    return length(class_capsules(w, x.reshape(*ids.shape, -1, dim), mask, variant))[..., 0]
 
 
-def improved(w: Weights, ids: Array, mask: Array, dropout: Dropout) -> Array:
-    return zhao(w, ids, mask, dropout, between=("between.0",)) * w["scale"]
+def improved(w: Weights, ids: Array, mask: Array, dropout: Dropout, variant: str = "") -> Array:
+    return zhao(w, ids, mask, dropout, ("between.0",), variant) * w["scale"]
 
 
 def cross_entropy(scores: Array, labels: Array) -> Array:

@@ -35,6 +35,7 @@ class Jit:
         self.square = jax.tree.map(jnp.zeros_like, self.weights)
         self.mean = {name: jnp.zeros_like(x) for name, x in weights.items() if name != "embedding.table"}
         forward, loss_of_scores = MODELS[model]
+        forward = partial(forward, variant=workload.variant) if workload.variant else forward
 
         def loss(w: Weights, ids: Array, mask: Array, labels: Array, rate: float, seed: int) -> jax.Array:
             keys = list(jax.random.split(jax.random.key(seed), 3))  # no model has more dropout layers

@@ -24,6 +24,7 @@ class Forms(NamedTuple):
     route_windows: Callable[..., Tensor]
     route_texts: Callable[..., Tensor]
     packed_lstm: bool = False
+    variant: str = ""  # not a form: see workload.VARIANTS
 
 
 class Conv(nn.Conv2d):
@@ -39,13 +40,15 @@ class Conv(nn.Conv2d):
 
 
 class Capsules(nn.Module):
-    def __init__(self, like: Array, route: Callable[..., Tensor]) -> None:
+    def __init__(self, like: Array, route: Callable[..., Tensor], variant: str = "") -> None:
         super().__init__()
         self.weight, self.route = nn.Parameter(torch.empty(like.shape)), route
+        self.variant = variant
 
     def forward(self, children: Tensor) -> Tensor:
-        beta = beta_for(len(self.weight))
-        return self.route(children, self.weight * beta, ITERATIONS, SQUASH_CONSTANT * beta**2)
+        beta = beta_for(len(self.weight))  # the squash's constant makes up for votes that are β times as long
+        k = SQUASH_CONSTANT * (beta if self.variant == "own-squash" else beta**2)
+        return self.route(children, self.weight * beta, ITERATIONS, k, self.variant)
 
 
 class WindowCapsules(Capsules):
@@ -127,14 +130,16 @@ class Zhao(Model):
     def build(self, weights: Weights, forms: Forms) -> None:
         self.conv, self.primary = Conv(weights["conv.weight"]), Conv(weights["primary.weight"])
         self.between = nn.ModuleList()
-        self.window = WindowCapsules(weights["window.weight"], forms.route_windows)
-        self.class_capsules = ClassCapsules(weights["class_capsules.weight"], forms.route_texts)
+        self.window = WindowCapsules(weights["window.weight"], forms.route_windows, forms.variant)
+        self.class_capsules = ClassCapsules(
+            weights["class_capsules.weight"], forms.route_texts, forms.variant
+        )
 
     def forward(self, ids: Tensor, mask: Tensor, dropout: Dropout) -> Tensor:
         x = dropout(self.conv(self.embed(ids, mask)).relu())
         for conv in self.primary, *self.between:
             capsules = (conv(x.flatten(2)) * mask[..., None]).unflatten(2, (-1, self.window.weight.shape[1]))
-            x = squash(capsules, SQUASH_CONSTANT)
+            x = squash(capsules, SQUASH_CONSTANT, self.window.variant)
         return torch.linalg.vector_norm(self.class_capsules(self.window(x), mask), dim=-1)
 
     def loss(self, scores: Tensor, labels: Tensor) -> Tensor:

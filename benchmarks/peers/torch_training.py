@@ -38,7 +38,7 @@ class Eager:
 
     def __init__(self, model: str, workload: Workload, weights: Weights) -> None:
         self.device = "cuda" if workload.gpu else "cpu"
-        self.model = MODELS[model](weights, self.forms).to(self.device)
+        self.model = MODELS[model](weights, self.forms._replace(variant=workload.variant)).to(self.device)
         self.parameters = {
             OUR_NAMES.get(name, name): p for name, p in self.model.named_parameters() if p.requires_grad
         }

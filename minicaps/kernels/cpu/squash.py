@@ -57,7 +57,7 @@ def _put(out: Array, row: int, column: int, x: Vector) -> None:
 
 @kernel
 def squash_rows(s: Array, k: float, v: Array) -> None:
-    lanes = stack_array(s)
+    lanes = stack_array(s, 2)
     for first in range(0, len(s), LANES):
         count = min(LANES, len(s) - first)
         for r in range(count):
@@ -72,7 +72,7 @@ def squash_rows(s: Array, k: float, v: Array) -> None:
 @kernel
 def squash_rows_backward(s: Array, k: float, dv: Array, ds: Array) -> float:
     """Fills ds and returns dk. If rows are whole vectors, ds may be dv itself."""
-    lanes, dk = stack_array(s), 0.0
+    lanes, dk = stack_array(s, 2), 0.0
     for first in range(0, len(s), LANES):
         count = min(LANES, len(s) - first)
         store(lanes, 0, 0, filled(s, 0))

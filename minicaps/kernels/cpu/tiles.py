@@ -1,46 +1,56 @@
 """The small matrix products inside fused kernels, and the softmax inside routing."""
 
 from collections.abc import Callable
-from typing import Any
+
+from numba.core.codegen import get_host_cpu_features
 
 from minicaps.kernels import Array
 from minicaps.kernels.cpu.compiling import helper
 from minicaps.kernels.cpu.exponential import exp
-from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, maximum, store, store_safe
+from minicaps.kernels.cpu.vectors import (
+    LANES,
+    filled,
+    load,
+    load_safe,
+    maximum,
+    stack_array,
+    store,
+    store_safe,
+)
+
+# AVX-512 has 32 registers of 16 floats. AVX2 and NEON have room for 8 such vectors.
+MANY_REGISTERS = "+avx512f" in get_host_cpu_features()
 
 
-def _multiplier(name: str, load: Any, store: Any) -> Callable[[Array, Array, Array, int, bool], None]:
+def multiplier(name: str, height: int, width: int, safe: bool = False) -> Callable[..., None]:
+    """Compile a product whose tile, `height` rows of `width` vectors, stays in registers while the depth runs by."""
+    get, put = (load_safe, store_safe) if safe else (load, store)
+    size = height * width
+
     def multiply(a: Array, b: Array, out: Array, columns: int, add: bool) -> None:
-        """out = a @ b, or out += a @ b, on the first `columns` columns, rounded up to whole vectors.
-
-        Too small for BLAS to pay. A tile of 4 rows × 16 columns stays in registers while the depth runs by.
-        """
-        rows, depth = a.shape
-        for r0 in range(0, rows, 4):
-            # Past the end, the last row is done again: the same values go to the same place.
-            r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-            for column in range(0, columns, LANES):
-                t0 = t1 = t2 = t3 = filled(out, 0)
-                if add:
-                    t0, t1 = load(out, r0, column), load(out, r1, column)
-                    t2, t3 = load(out, r2, column), load(out, r3, column)
-                for k in range(depth):
-                    x = load(b, k, column)
-                    t0 += a[r0, k] * x
-                    t1 += a[r1, k] * x
-                    t2 += a[r2, k] * x
-                    t3 += a[r3, k] * x
-                store(out, r0, column, t0)
-                store(out, r1, column, t1)
-                store(out, r2, column, t2)
-                store(out, r3, column, t3)
+        """out = a @ b, or out += a @ b, on the first `columns` columns, rounded up to whole tiles."""
+        tile, last = stack_array(out, size), len(a) - 1
+        for first in range(0, len(a), height):
+            for column in range(0, columns, width * LANES):
+                # Past the end, the last row is done again: the same values go to the same place.
+                for n in range(size):
+                    row, at = min(first + n // width, last), column + n % width * LANES
+                    store(tile, n, 0, get(out, row, at) if add else filled(out, 0))
+                for k in range(a.shape[1]):
+                    for n in range(size):
+                        row, at = min(first + n // width, last), column + n % width * LANES
+                        store(tile, n, 0, load(tile, n, 0) + a[row, k] * get(b, k, at))
+                for n in range(size):
+                    put(out, min(first + n // width, last), column + n % width * LANES, load(tile, n, 0))
 
     multiply.__qualname__ = name  # machine code is linked by name, so no two helpers may share one
     return helper(multiply)
 
 
-multiply = _multiplier("multiply", load, store)  # the rows of b and out are whole vectors
-multiply_safe = _multiplier("multiply_safe", load_safe, store_safe)  # they are of any length
+multiply = multiplier("multiply", 8 if MANY_REGISTERS else 4, 1)  # the rows of b and out are whole vectors
+multiply_safe = multiplier(
+    "multiply_safe", 8 if MANY_REGISTERS else 4, 1, safe=True
+)  # they are of any length
 
 
 @helper

@@ -6,7 +6,7 @@ Capsules are too short for a compiler to vectorise their loops well, so the kern
     store(a, row, column, 2 * x + y)  + − * / and `maximum` work lane by lane, and with plain numbers
     load_safe, store_safe             the same, but they stop at the end of the row; missing lanes read 0
     filled(a, 0)                      16 equal numbers, in the precision of a
-    stack_array(a)                    a [2, 16] array of zeros on the stack, to get at single lanes
+    stack_array(a, rows)              zeros [rows, 16] on the stack, or in registers if every index is constant
     total(x)                          the sum of the lanes
 
 These are LLVM's own vector types, which it turns into AVX on x86 and NEON on Arm.
@@ -39,7 +39,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 def _instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     """`typer` takes argument types. It returns a signature, and a function that emits the instructions."""
-    return intrinsic(typer)  # type: ignore[no-any-return]
+    return intrinsic(prefer_literal=True)(typer)  # type: ignore[no-any-return]
 
 
 def _lanes(values: Any) -> Any:
@@ -126,19 +126,21 @@ def store_safe(_: Any, array: Any, row: Any, column: Any, vector: Any) -> Any:
 
 
 @_instruction
-def stack_array(_: Any, array: Any) -> Any:
+def stack_array(_: Any, array: Any, rows: Any) -> Any:
     kind = types.Array(array.dtype, 2, "C")
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         number = context.get_data_type(array.dtype)
-        size, space = context.get_abi_sizeof(number), ir.ArrayType(number, 2 * LANES)
+        size, space = context.get_abi_sizeof(number), ir.ArrayType(number, rows.literal_value * LANES)
         data = builder.bitcast(cgutils.alloca_once_value(builder, space(None)), number.as_pointer())
-        shape, strides = ([cgutils.intp_t(n) for n in pair] for pair in ((2, LANES), (LANES * size, size)))
+        shape, strides = (
+            [cgutils.intp_t(n) for n in pair] for pair in ((rows.literal_value, LANES), (LANES * size, size))
+        )
         pad = context.make_array(kind)(context, builder)
         context.populate_array(pad, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
         return pad._getvalue()
 
-    return kind(array), emit
+    return kind(array, rows), emit
 
 
 # Arithmetic
