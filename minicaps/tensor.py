@@ -14,7 +14,16 @@ from numpy.typing import ArrayLike
 
 from minicaps.errors import MinicapsError
 from minicaps.kernels.arithmetic import add, divide, matmul, multiply, multiply_for, subtract
-from minicaps.kernels.runtime.devices import Array, add_at, as_array, beside, move, pick, to_host
+from minicaps.kernels.runtime.devices import (
+    Array,
+    add_at,
+    as_array,
+    beside,
+    move,
+    pick,
+    to_host,
+    zeros_beside,
+)
 
 # Takes the gradient of an op's output. Returns one gradient for each input, or None where there is none.
 Backward: TypeAlias = Callable[[Array], Sequence[Array | None]]
@@ -90,7 +99,7 @@ class Tensor:
                 continue
             grad = as_array(grad, node.dtype)
             if node.backward_step is None:  # a leaf gets an array of its own, which you may change
-                node.grad = as_array(grad.copy() if node.grad is None else node.grad + grad)
+                node.grad = add(grad, zeros_beside(grad, ()) if node.grad is None else node.grad)
                 continue
             for x, share in _checked(node, node.backward_step(grad)):
                 grads[x] = add(grads[x], share) if x in grads else share  # a tensor used twice sums its uses

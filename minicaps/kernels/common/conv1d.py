@@ -35,4 +35,5 @@ class MultiplyThenSum:
         (width, features, filters), (taps, side_by_side) = weight.shape, history
         dproducts = self.scatter_add(grad, taps, len(x) * width).reshape(len(x), width * filters)
         dweight = self.matmul(x.T, dproducts).reshape(features, width, filters).transpose(1, 0, 2)
-        return self.matmul(dproducts, side_by_side.T) if needs_dx else None, dweight, grad.sum(axis=0)
+        dbias = self.matmul(np.ones_like(grad[:, :1]).T, grad)[0]  # as a product, the sum is shared out too
+        return self.matmul(dproducts, side_by_side.T) if needs_dx else None, dweight, dbias

@@ -35,6 +35,9 @@ class _Schedule:
 class PackedLSTM:
     step: Callable[..., None]  # activates the gates, and fills c and h
     step_backward: Callable[..., None]  # fills dgates, and moves dc one step back in time
+    times: Callable[
+        [Array], Callable[[Array, Array], Any]
+    ]  # times(w)(a, out) makes out = a @ w, for a few rows
     matmul: Callable[[Array, Array], Array]
     scatter_add: Callable[[Array, Array, int], Array]
     empty: Callable[[tuple[int, ...], Any], Array]
@@ -54,29 +57,28 @@ class PackedLSTM:
         gates, last = self.empty((tokens, gate_size), weight.dtype), self.empty((texts, size), weight.dtype)
         h, c = (self.empty((tokens + texts, size), weight.dtype) for _ in range(2))  # after each token
         h[tokens:] = c[tokens:] = 0
+        times_weight = self.times(weight)
 
         def run(schedule: _Schedule) -> None:
             for _, before, now in schedule.steps:
-                np.matmul(h[before], weight, out=gates[now])
+                times_weight(h[before], gates[now])
                 self.step(gates[now], inputs, rows_for_kernel[now], c[before], c[now], h[now])
             last[schedule.texts] = h[schedule.last_rows]
 
-        with threads.one_blas_thread():
-            threads.run(run, schedules)
+        threads.run(run, schedules)
         return last, (schedules, rows, gates, h, c)
 
     def backward(self, inputs: Array, weight: Array, history: Any, grad: Array) -> tuple[Array, Array]:
         schedules, rows, gates, h, c = history
-        dgates, transposed = self.empty(gates.shape, weight.dtype), weight.T.copy()
+        dgates, times_transposed = self.empty(gates.shape, weight.dtype), self.times(weight.T)
 
         def run(schedule: _Schedule) -> None:
             dh = grad[schedule.texts].copy()  # in C order, whatever the gradient's
             dc = np.zeros_like(dh)
             for running, before, now in reversed(schedule.steps):
                 self.step_backward(gates[now], c[before], c[now], dh[:running], dc[:running], dgates[now])
-                np.matmul(dgates[now], transposed, out=dh[:running])
+                times_transposed(dgates[now], dh[:running])
 
-        with threads.one_blas_thread():
-            threads.run(run, schedules)
+        threads.run(run, schedules)
         h_before = h[np.concatenate([schedule.rows_before for schedule in schedules])]
         return self.scatter_add(dgates, rows, len(inputs)), self.matmul(h_before.T, dgates)

@@ -14,9 +14,9 @@ from minicaps.kernels.common.conv1d import MultiplyThenSum
 from minicaps.kernels.cpu.arithmetic import matmul
 from minicaps.kernels.cpu.compiling import contiguous, helper, kernel
 from minicaps.kernels.cpu.gather import gather_sum, scatter_add
-from minicaps.kernels.cpu.layout import transposed, whole_vectors
+from minicaps.kernels.cpu.layout import padded, transposed, whole_vectors
 from minicaps.kernels.cpu.tiles import multiply, multiply_safe
-from minicaps.kernels.cpu.vectors import LANES, filled, load_safe, store, store_safe
+from minicaps.kernels.cpu.vectors import LANES, filled, load, load_safe, store, store_safe
 from minicaps.kernels.runtime import memory
 from minicaps.kernels.runtime.threads import MULTIPLY_ADDS_PER_ELEMENT, run_ranges, run_slices
 
@@ -37,49 +37,42 @@ def _unfold(x: Array, features: int, size: int, windows: Array, seen: Array) -> 
             store(seen, t, windows[t, 2] * features + n, load_safe(source, 0, n))
 
 
-@helper
-def _by_panels(a: Array, b: Array, out: Array) -> None:
-    """out += a @ b, 16 columns of b at a time: they stay in the cache while all the rows of a go by."""
-    for column in range(0, out.shape[1], LANES):
-        if column + LANES <= out.shape[1]:
-            multiply(a, b[:, column:], out[:, column:], LANES, True)
-        else:
-            multiply_safe(a, b[:, column:], out[:, column:], LANES, True)
-
-
 @kernel
 def _forward(x: Array, features: int, w: Array, bias: Array, windows: Array, seen: Array, y: Array) -> None:
     for first in range(0, len(windows), BLOCK):
         out = y[first : first + BLOCK]
         _unfold(x, features, len(w), windows[first : first + BLOCK], seen)
         for t in range(len(out)):
-            for f in range(0, w.shape[1], LANES):
-                store_safe(out, t, f, load_safe(bias, 0, f))
-        _by_panels(seen[: len(out), : len(w)], w, out)
+            for f in range(0, y.shape[1], LANES):
+                store_safe(out, t, f, load(bias, 0, f))
+        multiply_safe(seen[: len(out), : len(w)], w, out, y.shape[1], True)
 
 
 @kernel
 def _backward(
-    x: Array, features: int, wt: Array, windows: Array, grad: Array, seen: Array, grads: Any
+    x: Array, features: int, wt: Array, windows: Array, grad: Array, scratch: Any, grads: Any
 ) -> None:
-    dx, dw, dbias = grads
+    (seen, whole), (dx, dw, dbias) = scratch, grads
     for first in range(0, len(windows), BLOCK):
-        some, g = windows[first : first + BLOCK], grad[first : first + BLOCK]
+        some = windows[first : first + BLOCK]
+        for f in range(0, grad.shape[1], LANES):  # g is the gradient, in rows of whole vectors
+            column_sum = load(dbias, 0, f)
+            for t in range(len(some)):
+                store(whole, t, f, load_safe(grad, first + t, f))
+                column_sum += load(whole, t, f)
+            store(dbias, 0, f, column_sum)
+        g = whole[: len(some), : grad.shape[1]]
         _unfold(x, features, len(dw), some, seen)
-        _by_panels(seen[: len(g), : len(dw)].T, g, dw)
-        multiply(g, wt, seen, len(dw), False)  # now the gradient of what was seen
-        for t in range(len(g)):
-            target, dseen = (
-                dx[some[t, 0] * features : some[t, 1] * features],
-                seen[t, some[t, 2] * features :],
-            )
-            for n in range(len(target)):
-                target[n] += dseen[n]
-        for f in range(0, g.shape[1], LANES):
-            column_sum = load_safe(dbias, 0, f)
+        multiply(seen[: len(g), : len(dw)].T, whole, dw, g.shape[1], True)
+        if len(dx):
+            multiply(g, wt, seen, len(dw), False)  # now the gradient of what was seen
             for t in range(len(g)):
-                column_sum += load_safe(g, t, f)
-            store_safe(dbias, 0, f, column_sum)
+                target, dseen = (
+                    dx[some[t, 0] * features : some[t, 1] * features],
+                    seen[t, some[t, 2] * features :],
+                )
+                for n in range(len(target)):
+                    target[n] += dseen[n]
 
 
 def _scratch(weight: Array) -> Array:
@@ -94,8 +87,8 @@ def conv1d(x: Array, weight: Array, bias: Array, windows: Array, index: Array | 
     operands = (
         contiguous(x).reshape(1, -1),
         features,
-        contiguous(weight).reshape(-1, filters),
-        contiguous(bias)[None],
+        padded(weight.reshape(-1, filters)),
+        padded(bias[None]),
     )
     y = memory.empty((len(windows), filters), x.dtype)
     work = len(windows) * (weight.size / MULTIPLY_ADDS_PER_ELEMENT + filters + LANES)
@@ -110,14 +103,17 @@ def conv1d_backward(
         return _BY_BLAS.backward(x, weight, history, grad, needs_dx)
     (width, features, filters), windows = weight.shape, history
     operands = contiguous(x).reshape(1, -1), features, transposed(contiguous(weight).reshape(-1, filters))
-    grad, dx = contiguous(grad), memory.zeros((x.size,), x.dtype)
+    grad, dx = contiguous(grad), memory.zeros((x.size * needs_dx,), x.dtype)
 
     def task(part: slice) -> Array:
-        both = memory.empty((width * features + 1, filters), x.dtype)  # dweight, and dbias as one more row
+        both = memory.empty(
+            (width * features + 1, whole_vectors(filters)), x.dtype
+        )  # dweight, and dbias as one more row
         both.fill(0)
-        _backward(*operands, windows[part], grad[part], _scratch(weight), (dx, both[:-1], both[-1:]))
+        scratch = _scratch(weight), np.empty((BLOCK, both.shape[1]), x.dtype)
+        _backward(*operands, windows[part], grad[part], scratch, (dx, both[:-1], both[-1:]))
         return both
 
     row_work = 2 * (features * filters / MULTIPLY_ADDS_PER_ELEMENT + LANES) if len(windows) > BLOCK else 0
-    both = reduce(operator.iadd, run_ranges(task, windows, row_work))
-    return dx.reshape(x.shape), both[:-1].reshape(weight.shape), both[-1]
+    both = reduce(operator.iadd, run_ranges(task, windows, row_work))[:, :filters]
+    return dx.reshape(x.shape) if needs_dx else None, both[:-1].reshape(weight.shape), both[-1]

@@ -1,11 +1,16 @@
 """An LSTM step's four gates and its state, in one pass. The loop over time is in common/lstm.py."""
 
+from collections.abc import Callable
+from functools import partial
+
 from minicaps.kernels import Array
 from minicaps.kernels.common.lstm import PackedLSTM
 from minicaps.kernels.cpu.arithmetic import matmul
 from minicaps.kernels.cpu.compiling import kernel
 from minicaps.kernels.cpu.exponential import sigmoid, tanh
 from minicaps.kernels.cpu.gather import scatter_add
+from minicaps.kernels.cpu.layout import padded
+from minicaps.kernels.cpu.tiles import multiply_safe
 from minicaps.kernels.cpu.vectors import LANES, load_safe, store_safe
 from minicaps.kernels.runtime import memory, threads
 
@@ -55,4 +60,16 @@ def lstm_step_backward(gates: Array, c_before: Array, c: Array, dh: Array, dc: A
     _step_backward(_by_gate(gates), c_before, c, dh, dc, _by_gate(dgates))
 
 
-PACKED_LSTM = PackedLSTM(lstm_step, lstm_step_backward, matmul, scatter_add, memory.empty, threads.part_count)
+@kernel
+def _multiply(w: Array, a: Array, out: Array) -> None:
+    multiply_safe(a, w, out, out.shape[1], False)
+
+
+def _times(weight: Array) -> Callable[[Array, Array], None]:
+    """One time step's product is small, and BLAS would lay the weights out again for each."""
+    return partial(_multiply, padded(weight))
+
+
+PACKED_LSTM = PackedLSTM(
+    lstm_step, lstm_step_backward, _times, matmul, scatter_add, memory.empty, threads.part_count
+)

@@ -1,6 +1,7 @@
 """The small matrix products inside fused kernels, and the softmax inside routing."""
 
 from collections.abc import Callable
+from typing import Any
 
 from numba.core.codegen import get_host_cpu_features
 
@@ -18,39 +19,54 @@ from minicaps.kernels.cpu.vectors import (
     store_safe,
 )
 
-# AVX-512 has 32 registers of 16 floats. AVX2 and NEON have room for 8 such vectors.
-MANY_REGISTERS = "+avx512f" in get_host_cpu_features()
+# Tiles as (rows, vectors). AVX-512 has 32 registers of 16 floats; AVX2 and NEON have room for 8 such vectors.
+WIDE, NARROW = ((6, 4), (8, 1)) if "+avx512f" in get_host_cpu_features() else ((6, 1), (4, 1))
+Product = Callable[[Array, Array, Array, int, bool], None]
 
 
-def multiplier(name: str, height: int, width: int, safe: bool = False) -> Callable[..., None]:
-    """Compile a product whose tile, `height` rows of `width` vectors, stays in registers while the depth runs by."""
-    get, put = (load_safe, store_safe) if safe else (load, store)
+def _named(name: str, function: Any) -> Any:
+    function.__qualname__ = name  # machine code is linked by name, so no two helpers may share one
+    return helper(function)
+
+
+def _tiles(name: str, height: int, width: int, get: Any, put: Any) -> Any:
     size = height * width
 
-    def multiply(a: Array, b: Array, out: Array, columns: int, add: bool) -> None:
-        """out = a @ b, or out += a @ b, on the first `columns` columns, rounded up to whole tiles."""
+    def tiles(a: Array, b: Array, out: Array, column: int, add: bool) -> None:
+        """One panel of columns. Each tile of it stays in registers while the depth runs by."""
         tile, last = stack_array(out, size), len(a) - 1
         for first in range(0, len(a), height):
-            for column in range(0, columns, width * LANES):
-                # Past the end, the last row is done again: the same values go to the same place.
+            # Past the end, the last row is done again: the same values go to the same place.
+            for n in range(size):
+                row, at = min(first + n // width, last), column + n % width * LANES
+                store(tile, n, 0, get(out, row, at) if add else filled(out, 0))
+            for k in range(a.shape[1]):
                 for n in range(size):
                     row, at = min(first + n // width, last), column + n % width * LANES
-                    store(tile, n, 0, get(out, row, at) if add else filled(out, 0))
-                for k in range(a.shape[1]):
-                    for n in range(size):
-                        row, at = min(first + n // width, last), column + n % width * LANES
-                        store(tile, n, 0, load(tile, n, 0) + a[row, k] * get(b, k, at))
-                for n in range(size):
-                    put(out, min(first + n // width, last), column + n % width * LANES, load(tile, n, 0))
+                    store(tile, n, 0, load(tile, n, 0) + a[row, k] * load(b, k, at))
+            for n in range(size):
+                put(out, min(first + n // width, last), column + n % width * LANES, load(tile, n, 0))
 
-    multiply.__qualname__ = name  # machine code is linked by name, so no two helpers may share one
-    return helper(multiply)
+    return _named(name, tiles)
 
 
-multiply = multiplier("multiply", 8 if MANY_REGISTERS else 4, 1)  # the rows of b and out are whole vectors
-multiply_safe = multiplier(
-    "multiply_safe", 8 if MANY_REGISTERS else 4, 1, safe=True
-)  # they are of any length
+def _product(name: str, get: Any, put: Any) -> Product:
+    wide, narrow = _tiles(f"{name}_wide", *WIDE, get, put), _tiles(f"{name}_narrow", *NARROW, get, put)
+    panel = WIDE[1] * LANES
+
+    def product(a: Array, b: Array, out: Array, columns: int, add: bool) -> None:
+        """out = a @ b, or out += a @ b, on the first `columns` columns. The rows of b are whole vectors."""
+        edge = (columns + LANES - 1) // panel * panel if columns > LANES else 0
+        for column in range(0, edge, panel):
+            wide(a, b, out, column, add)
+        for column in range(edge, columns, LANES):
+            narrow(a, b, out, column, add)
+
+    return _named(name, product)  # type: ignore[no-any-return]
+
+
+multiply = _product("multiply", load, store)  # the rows of out are whole vectors too
+multiply_safe = _product("multiply_safe", load_safe, store_safe)  # they are of any length
 
 
 @helper

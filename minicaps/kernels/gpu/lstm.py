@@ -1,5 +1,7 @@
 """One time step of an LSTM, after its matrix product. The loop over time is in common/lstm.py."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from minicaps.kernels import Array
@@ -16,4 +18,11 @@ def lstm_step_backward(gates: Array, c_before: Array, c: Array, dh: Array, dc: A
     launch("lstm_step_backward", c.size, gates, c.shape[1], c_before, c, dh, dc, dgates)
 
 
-PACKED_LSTM = PackedLSTM(lstm_step, lstm_step_backward, np.matmul, scatter_add, empty, lambda texts, work: 1)
+def _times(weight: Array) -> Callable[[Array, Array], Array]:
+    whole = contiguous(weight)
+    return lambda a, out: np.matmul(a, whole, out=out)
+
+
+PACKED_LSTM = PackedLSTM(
+    lstm_step, lstm_step_backward, _times, np.matmul, scatter_add, empty, lambda texts, work: 1
+)

@@ -7,10 +7,10 @@ thread, and matrix products and kernels alike are split over the pool below. Bot
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -37,9 +37,24 @@ def can_limit_blas() -> bool:
 
 
 class _Workers:
+    """Threads that wait for jobs. `concurrent.futures` takes three times as long to hand one over."""
+
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(os.cpu_count(), "minicaps")  # a thread starts only when it is needed
+        self.jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self.started = 0
         self.blas_lock = threading.Lock()
+
+    def start(self, count: int) -> None:
+        while self.started < count:
+            threading.Thread(target=self._serve, name="minicaps", daemon=True).start()
+            self.started += 1
+
+    def _serve(self) -> None:
+        _this_thread.count = (
+            1  # a task that shared out its own work would wait for the thread that it occupies
+        )
+        while True:
+            self.jobs.get()()
 
 
 _workers = cache(_Workers)
@@ -82,13 +97,25 @@ def run(task: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """`task` on each part, side by side. The calling thread takes the first."""
     if len(parts) == 1:
         return [task(parts[0])]
+    results: list[Any] = [None] * len(parts)
+    endings: SimpleQueue[BaseException | None] = SimpleQueue()
 
-    def alone(part: Part) -> Result:
-        with _counting(1):  # a task that shared out its own work would wait for the pool that it occupies
-            return task(part)
+    def job(number: int) -> None:
+        try:
+            results[number] = task(parts[number])
+            endings.put(None)
+        except BaseException as error:
+            endings.put(error)
 
-    others = [_workers().pool.submit(alone, part) for part in parts[1:]]
-    return [alone(parts[0]), *(other.result() for other in others)]
+    _workers().start(len(parts) - 1)
+    for number in range(1, len(parts)):
+        _workers().jobs.put(partial(job, number))
+    with _counting(1):
+        results[0] = task(parts[0])
+    for _ in parts[1:]:
+        if error := endings.get():
+            raise error
+    return results
 
 
 def part_count(items: int, work: float) -> int:
