@@ -17,7 +17,7 @@ def explained(votes, iterations=3, **fields):
     tokens, capsules, classes, _ = votes.shape
     children = votes.reshape(1, tokens * capsules, classes, -1)
     couplings, _, outputs = map(
-        np.concatenate, zip(*dynamic_routing(children, iterations, 1.0)[1], strict=True)
+        np.concatenate, zip(*dynamic_routing(children, iterations, 1.0, True)[1], strict=True)
     )
     lengths = np.linalg.norm(outputs[-1], axis=-1)
     usual = {
