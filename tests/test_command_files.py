@@ -128,6 +128,25 @@ def test_mistakes_come_most_confident_first(run):
     assert "no real labels" in run("evaluate m in.csv", TABLES["no labels"], status=1).err
 
 
+def test_several_labels_through_every_command(run):
+    pairs = [(f"{TEXTS[n]} and {TEXTS[n + 20]}", f"{LABELS[n]};{LABELS[n + 20]}") for n in range(40)]
+    write_tsv(Path("d.tsv"), [*zip(TEXTS, LABELS, strict=True), *pairs])
+    facts = json.loads(run("inspect d.tsv --label-separator ; --json").out)
+    assert (facts["classes"], facts["labels_a_text"]) == ({"sport": 60, "food": 40, "天气": 40}, 1.4)
+    result = json.loads(run("train d.tsv --label-separator ; --class-weight balanced --out m --json").out)
+    assert min(result["micro_f1"], result["svm"]["micro_f1"]) > 0.9 > result["commonest_class"]["micro_f1"]
+    assert minicaps.load("m").class_weight == "balanced"
+
+    table = f"text,label\n{pairs[0][0]},food;sport\n{TEXTS[0]},food;天气\n{TEXTS[20]},food\n"
+    answers = [
+        json.loads(line) for line in run("predict m in.csv --json --out a.csv", table).out.splitlines()
+    ]
+    assert [sorted(answer["labels"]) for answer in answers] == [["food", "sport"], ["food"], ["sport"]]
+    assert rows_of("a.csv")[1][2] == ";".join(answers[0]["labels"])
+    assert "micro F1 66.67%" in run("evaluate m in.csv --mistakes w.csv").out
+    assert [row[2:4] for row in rows_of("w.csv")[1:]] == [["food", "sport"], ["food;天气", "food"]]
+
+
 @pytest.mark.parametrize(
     ("command", "victim"),
     [

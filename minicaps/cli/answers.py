@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
-    from minicaps.classifier.estimator import TextClassifier
+    from minicaps.classifier.predictor import Predictor
 
 
 class Answer(NamedTuple):
@@ -21,27 +21,22 @@ class Answer(NamedTuple):
         return [label for label, _ in self.chosen]
 
 
-def answers_of(model: TextClassifier, texts: Sequence[str], top: int = 0) -> tuple[list[Answer], int]:
+def answers_of(model: Predictor, texts: Sequence[str], top: int = 0) -> tuple[list[Answer], int]:
     """An answer for each text, and how many texts were cut."""
     batch, cut = model.encode(texts)
     probabilities = model.probabilities_of(batch)
-    counts = [1] * len(texts)
+    counts = model.present_in(probabilities).sum(axis=1).tolist()  # the predicted classes are the likeliest
     order = np.argsort(-probabilities, axis=1, kind="stable")[:, : max(top, *counts)]
-    answers = []
-    for labels, values, count in zip(
-        model.classes_[order].tolist(),
-        np.take_along_axis(probabilities, order, 1).tolist(),
-        counts,
-        strict=True,
-    ):
-        ranked = list(zip(labels, values, strict=True))
-        answers.append(Answer(ranked[:count], ranked[:top], False))
-    return answers, cut
+    labels, values = model.classes_[order].tolist(), np.take_along_axis(probabilities, order, 1).tolist()
+    rankings = (list(zip(*row, strict=True)) for row in zip(labels, values, strict=True))
+    several = model.multilabel_
+    return [Answer(x[:count], x[:top], several) for x, count in zip(rankings, counts, strict=True)], cut
 
 
-def layout_of(model: TextClassifier) -> dict[str, Any]:
+def layout_of(model: Predictor) -> dict[str, Any]:
     """As `Corpus.layout`, for the data that the model was trained on."""
-    return model.source_ | {"classes": list(map(label_name, model.classes_.tolist()))}
+    classes = list(map(label_name, model.classes_.tolist()))
+    return model.source_ | {"classes": classes, "multilabel": model.multilabel_}
 
 
 def label_name(label: object) -> str:

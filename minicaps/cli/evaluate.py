@@ -30,22 +30,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from minicaps.classifier.estimator import load
     from minicaps.classifier.evaluation import evaluate
+    from minicaps.classifier.predictor import Predictor
 
-    model = load(args.model, backend=args.backend)
+    model = Predictor.open(args.model, backend=args.backend)
     layout = layout_of(model)
     if args.mistakes is not None:
         check_writable(args.mistakes, args.model, args.data, replaces="table of mistakes")
     picture = picture_path(args.plot, args.model, "confusion", args.data, args.mistakes)
     corpus = _test_set(args, layout)
-    if args.plot is not None and (corpus.multilabel or layout.get("multilabel")):
+    if args.plot is not None and (corpus.multilabel or model.multilabel_):
         raise MinicapsError("--plot: a confusion matrix needs one label a text")
 
     answers, cut = answers_of(model, corpus.texts)
     say_cut(cut, model.tokenizer_)
     names = [list(map(label_name, answer.labels)) for answer in answers]
-    result = evaluate(corpus.labels, names if layout.get("multilabel") else [first for first, *_ in names])
+    result = evaluate(corpus.labels, names if model.multilabel_ else [first for first, *_ in names])
     if args.json:
         confusion = {} if result.confusion is None else {"confusion": result.confusion.tolist()}
         print(as_json(summary(result) | {"cut": cut} | confusion))

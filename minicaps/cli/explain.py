@@ -9,7 +9,7 @@ from minicaps.errors import MinicapsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a saved capsnet, zhao or improved model")
+    parser.add_argument("model", metavar="MODEL", help="a saved capsule model")
     parser.add_argument("text", metavar="TEXT", help="a sentence, in quotes")
     parser.add_argument(
         "--out", metavar="FILE", help="the page (default: MODEL.routing.html, beside the model)"

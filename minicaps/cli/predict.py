@@ -25,14 +25,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from minicaps.classifier.estimator import load
+    from minicaps.classifier.predictor import Predictor
     from minicaps.data.formats.wanted import Wanted
     from minicaps.data.unlabelled import read_unlabelled
 
     path = None if args.file in (None, "-") else Path(args.file).expanduser()
     if args.out is not None:
         check_writable(args.out, args.model, path or "/dev/stdin", replaces="table of answers")
-    model = load(args.model, backend=args.backend)
+    model = Predictor.open(args.model, backend=args.backend)
     gc.set_threshold(100_000)  # or Python spends a third of the time looking for cycles among the rows
     layout = layout_of(model)
     top = min(args.top, len(model.classes_))

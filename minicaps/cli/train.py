@@ -15,6 +15,7 @@ from minicaps.cli.report import as_json, print_table, say, say_cut, summary
 from minicaps.cli.standing import print_standing, rivals_of
 from minicaps.data.writing import check_writable
 from minicaps.models import MODELS
+from minicaps.models.catalogue import DEFAULT_MODEL
 from minicaps.recipes import RECIPES
 
 if TYPE_CHECKING:
@@ -26,12 +27,13 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", metavar="DATA", help="a file, a folder, or one of imdb, reuters, rotten-tomatoes, sogou")
-    add("--model", choices=list(MODELS), help="(default: that of TextClassifier)")
+    add("--model", choices=list(MODELS), default=DEFAULT_MODEL, help="(default: %(default)s)")
     testing = parser.add_mutually_exclusive_group().add_argument
     testing("--test", metavar="DATA", help="test on this; otherwise on DATA's own test set, or a fifth of it")
     testing("--all-rows", action="store_true", help="learn from every row, and keep no test set")
     add("--recipe", choices=list(RECIPES), default="default", help="how to train (default: %(default)s)")
     add("--epochs", type=model_options.positive, metavar="N", help="(default: the recipe's)")
+    add("--class-weight", choices=["balanced"], help="let each class count equally, however few its texts")
     add("--seed", type=model_options.seed, default=0, metavar="N", help="(default: %(default)s)")
     model_options.add_backend(parser)
     add("--out", metavar="FILE", help="save the model, as in news.safetensors")
@@ -50,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--vectors",
         metavar="FROM",
-        help="start from word vectors: skip-gram, cbow, a word2vec or GloVe file, or hf:NAME",
+        help="start from word vectors: skip-gram, cbow, a word2vec or GloVe file, or a Hugging Face model as hf:NAME",
     )
     add("--freeze-vectors", action="store_true", help="do not train the word vectors")
 
@@ -68,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     parts = None if args.all_rows else training_and_test(corpus, tokenizer, args.seed)
     training = parts[0] if parts else corpus.with_test_rows()
     model = TextClassifier(
-        args.model or TextClassifier().model,
+        args.model,
         recipe=args.recipe,
         epochs=args.epochs,
         tokenizer=tokenizer,
@@ -76,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
         selection=args.select,
         vectors=args.vectors,
         freeze_vectors=args.freeze_vectors,
+        class_weight=args.class_weight,
         seed=args.seed,
         backend=args.backend,
         verbose=True,
@@ -94,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
         draw_curves(model.history_, picture)
         say(f"Drew the training curves in {picture}")
 
-    report = {"model": model.model, "recipe": args.recipe, "seed": args.seed, "test_accuracy": None}
+    report = {"model": args.model, "recipe": args.recipe, "seed": args.seed, "test_accuracy": None}
     report["training_texts"] = len(training.texts)
     report["epoch_seconds"] = [epoch.seconds for epoch in model.history_]
     report["epochs"] = [asdict(epoch) for epoch in model.history_]
@@ -141,7 +144,7 @@ def _test(
         if was_given:
             rest = f"; without them {unseen.micro_f1:.2%}" if repeated and unseen else ""
             print(f"{repeated:,} of the test texts also stand in the training data{rest}")
-    rivals = rivals_of(training, test, None)
+    rivals = rivals_of(training, test, args.class_weight)
     if not args.json:
         print_standing(result, rivals)
     unseen_accuracy = unseen and unseen.accuracy
