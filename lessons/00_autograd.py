@@ -3,10 +3,10 @@
 #
 # The engine under every other lesson. You need NumPy and the chain rule.
 #
-# To train a network we need the slope of its loss along each of a million weights. Nudging them one at a
-# time would take a million runs.
+# A network's **loss** (损失) is one number that says how wrong the network is. To make it smaller, we need
+# its slope along each of a million weights. Changing the weights one at a time would take a million runs.
 #
-# **How can one run forwards and one run backwards give them all?**
+# **How can one run forwards and one run backwards give all the slopes?**
 
 # %%
 import math
@@ -14,18 +14,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minicaps import GradientError, Tensor, gradcheck, ops, record
+from minicaps import GradientError, Tensor, gradcheck, nn, ops, record, use_backend
 from minicaps.course import lesson
 from minicaps.visual.style import BLUE, GREY, RED
 
-lesson.start("Lesson 00: autograd (自动微分)")
+lesson.start()
 
 # %% [markdown]
 # ## 1. Forwards: remember what made each value
 #
-# Take loss = h · tanh(h), with h = w·x + b. Each step knows its own slopes and nothing else: for a·b they
-# are b and a, for a + b they are 1 and 1. So let each result remember its inputs and those slopes. What
-# grows is the **computation graph** (计算图).
+# Our small example has an input $x$, two weights $w$ and $b$, and this loss:
+#
+#     h = w x + b
+#     loss = h · tanh(h)
+#
+# Each step, called an **op** (算子), knows only its own slopes. For $w x$ they are $x$ and $w$, and for a sum
+# they are 1 and 1. So let each result remember its inputs and these slopes. Together the results form the
+# **computation graph** (计算图).
 
 
 # %%
@@ -55,35 +60,30 @@ t = tanh("t", h)
 loss = multiply("loss", h, t)
 nodes = [w, x, b, p, h, t, loss]  # in the order they were made: each comes after its inputs
 
-lesson.heading("1. Forwards: build the computation graph (计算图)")
-lesson.say(
-    "We compute p = w * x, h = p + b, t = tanh(h) and loss = h * t. Each value remembers what made it."
-)
-print("    " + "   ".join(f"{node.name} = {node.value:.3f}" for node in nodes))
-
 # %% [markdown]
 # ## 2. Backwards: the chain rule, one edge at a time
 #
-# Write da for ∂loss/∂a, the **gradient** (梯度) of a. If a is an input of y, then
+# Write $da$ for $∂loss/∂a$, the **gradient** (梯度) of $a$. If $a$ is an input of $y$, then
 #
-#     da += dy · ∂y/∂a
+#     da += dy · ∂y / ∂a
 #
-# Start from dloss = 1, and visit the nodes in reverse order, so that dy is complete before it is passed on.
-# That is **backpropagation** (反向传播). It says += because a node may be used more than once, as h is.
+# Start at the loss, whose gradient is 1. Visit the nodes in reverse order, so that $dy$ is complete before we
+# use it. This is the **backward pass** (反向传播). We add to $da$, because a node may be used more than once.
 
 # %%
-lesson.heading("2. Backwards (反向传播): gradient of input += gradient of output * local slope")
-gradient = dict.fromkeys(nodes, 0.0) | {loss: 1.0}
+gradient, rows = dict.fromkeys(nodes, 0.0) | {loss: 1.0}, []
 for node in reversed(nodes):
     for source, slope in node.inputs:
         gradient[source] += gradient[node] * slope
-        step = f"{node.name:>8} -> {source.name}:  {gradient[node]:.3f} * {slope:.3f}"
-        print(f"{step}    d{source.name} is now {gradient[source]:.3f}")
+        rows.append(
+            [node.name, source.name, *(f"{n:.3f}" for n in (gradient[node], slope, gradient[source]))]
+        )
 
 direct, through_tanh = t.value, h.value * (1 - t.value**2)
-assert math.isclose(gradient[h], direct + through_tanh)  # the product rule, which nobody told the engine
-lesson.say(f"""h is used twice, so it gets two shares: {direct:.3f} straight from the loss and
-    {through_tanh:.3f} through t. An engine that overwrote the first would be wrong for w, x and b too.""")
+assert math.isclose(gradient[h], direct + through_tanh)  # the product rule, which we never wrote
+lesson.table(["y", "its input a", "dy", "∂y/∂a", "da so far"], rows)
+lesson.say(f"""$h$ is used twice, so its gradient has two parts: {direct:.3f} directly from the loss, and
+    {through_tanh:.3f} through $t$.""")
 
 # %%
 places = {w: (0, 2), x: (0, 0.6), p: (2, 1.3), b: (2, -0.3), h: (4, 0.5), t: (6, 1.8), loss: (8, 0.5)}
@@ -99,44 +99,96 @@ for node, place in places.items():
         middle = np.mean([place, places[source]], axis=0)
         axes.annotate(f"×{slope:.2f}", middle, (0, 17), textcoords="offset points", ha="center", color=RED)
 axes.set(xlim=(-0.8, 8.9), ylim=(-0.8, 2.5))
-axes.set_title("Values flow along the arrows. Gradients flow against them, times the slope on each.")
+axes.set_title("Values follow the arrows. Gradients go back, times the slope on each arrow.")
 axes.set_axis_off()
 lesson.show(page, "00_graph")
 
 # %% [markdown]
-# ## 3. The same, on arrays
+# ## 3. The same with the library's Tensor
 #
-# `minicaps.Tensor` is our `Node` with two changes. Its value is an array, so a local slope would be a huge
-# matrix; it keeps a function from the output's gradient to the inputs' gradients instead. And it finds the
-# order of the nodes by itself. All of it is in `minicaps/tensor.py`.
+# `minicaps.Tensor` is our `Node` with two changes. Its value is an array, so its slopes would be a huge
+# matrix. It keeps a function instead, which turns the output's gradient into the inputs' gradients. And it
+# finds the order of the nodes by itself. The code is in `minicaps/tensor.py`.
+#
+# When NumPy repeats an array to fit a larger one (**broadcasting**, 广播), that array is used more than once
+# too. A bias that is added to five rows gets five gradients.
 
 # %%
-lesson.heading("3. The library's Tensor")
 weight, value, bias = (Tensor(node.value, requires_grad=True) for node in (w, x, b))
-hidden = weight * value + bias
-(hidden * ops.tanh(hidden)).backward()
-assert np.allclose([weight.grad, value.grad, bias.grad], [gradient[w], gradient[x], gradient[b]])
-lesson.say(
-    f"Tensor.backward finds the same: dw = {weight.grad:.3f}, dx = {value.grad:.3f}, db = {bias.grad:.3f}."
-)
 
-bias = Tensor([0.0, 0.0], requires_grad=True)
-(np.ones((5, 2)) + bias).sum().backward()
-assert (bias.grad == 5).all()
-lesson.say(f"Broadcasting is reuse too: a bias that is added to 5 rows collects 5 shares, {bias.grad}.")
+
+def compute_loss() -> Tensor:
+    hidden = weight * value + bias
+    return hidden * ops.tanh(hidden)
+
+
+compute_loss().backward()
+assert np.allclose([weight.grad, value.grad, bias.grad], [gradient[w], gradient[x], gradient[b]])
+
+repeated = Tensor([0.0, 0.0], requires_grad=True)
+(np.ones((5, 2)) + repeated).sum().backward()
+assert (repeated.grad == 5).all()
 
 # %% [markdown]
-# ## 4. Catching a bug
+# ## 4. Learning: gradient descent
 #
-# `record(value, inputs, backward)` adds an op of your own. A wrong `backward` raises no error, and the
-# network often still learns, only worse. So compare it with **finite differences** (有限差分):
+# A gradient points in the direction in which the loss grows. So move each weight a little in the opposite
+# direction, and repeat. This is **gradient descent** (梯度下降). The **learning rate** (学习率) sets the step
+# size:
 #
-#     ∂f/∂x ≈ (f(x + ε) − f(x − ε)) / 2ε
+#     w ← w − rate · dw
+
+# %%
+losses, rows = [], []
+for step in range(6):
+    weight.grad = bias.grad = None  # backward() adds, so clear the last step's gradients
+    current = compute_loss()
+    current.backward()
+    losses.append(current.item())
+    rows.append([step, f"{weight.item():.3f}", f"{bias.item():.3f}", f"{losses[-1]:.4f}"])
+    for parameter in weight, bias:
+        parameter.data -= 0.02 * parameter.grad
+
+assert (np.diff(losses) < 0).all() and losses[-1] < 0.01
+lesson.table(["step", "w", "b", "loss"], rows)
+
+# %% [markdown]
+# An **optimiser** (优化器) does these two jobs for us: `zero_grad()` clears the gradients, and `step()` moves
+# the weights. The later lessons use the optimiser **Adam**. It keeps means of each weight's recent gradients,
+# and divides by their usual size:
 #
-# For c = softmax(b), the right backward pass is db = c · (dc − Σ c·dc). Ours below has a bug: it takes the
-# plain mean of dc where it should take the mean weighted by c.
+#     w ← w − rate · mean(dw) / √(mean(dw²))
 #
-# A check needs one number out, so it weights the outputs by some *upstream* gradient and adds them up.
+# So a weight with tiny gradients learns as fast as one with large gradients. Here $dw$ is three times $db$,
+# but Adam's first step moves both weights by the same amount.
+
+# %%
+before = np.array([weight.item(), bias.item()])
+with use_backend("numpy"):  # the library's plain NumPy code, which needs no compiling
+    optimiser = nn.Adam([weight, bias], rate=0.01)
+    optimiser.zero_grad()
+    compute_loss().backward()
+    optimiser.step()
+assert np.isclose(weight.grad, 3 * bias.grad) and np.allclose(before - [weight.item(), bias.item()], 0.01)
+
+# %% [markdown]
+# ## 5. Finding a bug in a backward pass
+#
+# `record(value, inputs, backward)` adds an op of your own. Our example is **softmax** (归一化指数函数). It
+# turns any numbers $b$, called **logits**, into positive shares $c$ that add up to 1. A larger logit gets a
+# larger share:
+#
+#     c_j = exp(b_j) / (Σ_k exp(b_k))
+#     db_j = c_j (dc_j − Σ_k c_k dc_k)        its backward pass, derived in lesson 03
+#
+# Our code has a bug: it takes the plain mean of $dc$ in place of the sum. A wrong backward pass raises no
+# error, and the network often still learns, only worse. So we measure each slope too, by a tiny change $ε$ of
+# the input. This method is called **finite differences** (有限差分):
+#
+#     ∂f / ∂b ≈ (f(b + ε) − f(b − ε)) / 2ε
+#
+# Here $f$ must be one number. So we choose some $dc$, the **upstream gradient** (上游梯度), and take
+# $f = c · dc$.
 
 
 # %%
@@ -145,29 +197,37 @@ def softmax(b: Tensor, buggy: bool = True) -> Tensor:
     return record(c, [b], lambda dc: [c * (dc - (dc.mean() if buggy else c @ dc))])
 
 
-lesson.heading("4. A gradient check catches a bug, if it is a good check")
-lesson.say("We wrote a softmax with a wrong backward pass, and test it with two upstream gradients.")
-logits, errors = np.array([0.5, -1.0, 2.0]), {}
-for name, upstream in [("all ones", np.ones(3)), ("random", np.random.default_rng(0).normal(size=3))]:
+logits, errors, rows = np.array([0.5, -1.0, 2.0]), [], []
+for name, upstream in ("all ones", np.ones(3)), ("random", np.random.default_rng(0).normal(size=3)):
     leaf = Tensor(logits, requires_grad=True)
     softmax(leaf).backward(upstream)
     changes = [softmax(Tensor(logits + e)).data - softmax(Tensor(logits - e)).data for e in 1e-6 * np.eye(3)]
     measured = np.array(changes) @ upstream / 2e-6
-    errors[name] = np.abs(leaf.grad - measured).max()
-    print(f"    {name:9} backward {leaf.grad!s:24} finite differences {measured}")
+    errors.append(np.abs(leaf.grad - measured).max())
+    rows.append([name, leaf.grad, measured])
 
-assert errors["all ones"] < 1e-8 and errors["random"] > 1e-2
-lesson.say("""All ones misses the bug: a softmax always sums to 1, so that check compares zero with zero.
-    minicaps.gradcheck therefore uses a random upstream gradient. It reports:""")
+assert errors[0] < 1e-8 and errors[1] > 1e-2
+lesson.table(["upstream gradient", "our backward pass", "finite differences"], rows)
+
+# %% [markdown]
+# The check with all ones misses the bug. A softmax always adds up to 1, so that check compares zero with
+# zero. The library's `gradcheck` therefore uses a random upstream gradient. It reports:
+
+# %%
 try:
     gradcheck(softmax, logits)
 except GradientError as mismatch:
-    print(f"    {mismatch}")
+    lesson.verbatim(mismatch)
 else:
     raise AssertionError("the check should have found the bug")
-lesson.say(f"With the bug fixed, the error is {gradcheck(lambda b: softmax(b, buggy=False), logits):.0e}.")
+error = gradcheck(lambda b: softmax(b, buggy=False), logits)
+lesson.say(f"Without the bug, the largest difference is {error:.0e}.")
+
+# %% [markdown]
+# ## Try next
+#
+# In part 2, change `+=` to `=`. Before you run it, work out which gradients become wrong, and by how much.
+# Then write `exp` as an op with `record`, and test it with `gradcheck`.
 
 # %%
-lesson.heading("Try next")
-lesson.say("""In part 2, change += to =. Work out which gradients go wrong, and by how much, before you run
-    it. Then write exp as an op with `record`, and let `gradcheck` judge it.""")
+lesson.finish(exercises="autograd_walk")

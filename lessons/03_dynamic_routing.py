@@ -3,11 +3,11 @@
 #
 # Section 1.3 of the paper. You need NumPy and the chain rule, and no earlier lesson.
 #
-# A **capsule** (胶囊) is a vector: its direction says what was found, and its length how sure we are.
-# Each capsule of one layer, a *child* (子胶囊), casts a **vote** for each capsule of the next, a *parent*
-# (父胶囊). A vote is a vector too: "if this parent is there, it should look like this".
+# A **capsule** (胶囊) is a vector. Its direction says what was found, and its length says how sure we are.
+# Each capsule of one layer, a **child** (子胶囊), gives a **vote** (预测向量) to each capsule of the next
+# layer, a **parent** (父胶囊). A vote is a vector too: "if this parent is there, it should look like this".
 #
-# **Whom should a parent believe: the loudest child, or the children who agree?**
+# **Which votes should a parent believe: the longest, all of them, or those that agree?**
 
 # %%
 import numpy as np
@@ -19,48 +19,49 @@ from minicaps.text.tokens import Tokenizer
 from minicaps.visual.playground import write_playground
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
-lesson.start("Lesson 03: dynamic routing (动态路由)")
+lesson.start()
 
-# votes[i, j] is child i's vote for parent j: I = 6 children, J = 2 parents, O = 2 dimensions.
+# votes[i, j] is child i's vote for parent j: I = 5 children, J = 2 parents, O = 2 dimensions.
 votes = np.array(
-    [  # for parent A   for parent B
-        [[0.45, 1.20], [-0.90, 0.50]],
-        [[0.75, 1.10], [0.20, 0.90]],
-        [[1.00, 0.85], [-0.80, -0.60]],
-        [[1.15, 0.55], [0.10, -1.00]],
-        [[-0.90, 0.10], [1.70, 0.30]],
-        [[0.10, -0.90], [0.75, -0.40]],
+    [  # for A       for B
+        [[0.7, 1.5], [0.5, -0.6]],
+        [[1.2, 1.2], [-0.2, 0.6]],
+        [[1.5, 0.6], [0.6, -0.2]],
+        [[-1.5, -0.5], [1.6, 0.9]],
+        [[-0.6, -1.6], [-0.6, -0.5]],
     ]
 )
-lesson.say("""Six child capsules (子胶囊) each cast a vote, a vector, for two parent capsules (父胶囊).
-    Children 1 to 4 agree about parent A. The votes for B point all ways, but one of them is loud.""")
 
 # %% [markdown]
-# ## 1. What max pooling would do
+# ## 1. Two simple rules choose B
 #
-# A convolutional network summarises with **max pooling** (最大池化): keep the strongest signal and drop
-# the rest. Strength is one number, so it cannot tell whether the signals fit together.
+# Five children vote for two parents. Children 1 to 3 agree about A, but 4 and 5 point the other way. The
+# votes for B point in all directions, and one of them is long. A usual network would combine the votes in one
+# of two ways: **max pooling** (最大池化) keeps only the strongest, and a **plain sum** adds them all.
 
 # %%
-lesson.heading("1. Max pooling (最大池化) believes the loudest")
-loudness = np.linalg.norm(votes, axis=-1)  # [I, J]
-pooled = loudness.max(axis=0)  # [J]
-assert pooled[1] > pooled[0]
-lesson.say(f"""The longest vote for A has length {pooled[0]:.2f}, and for B {pooled[1]:.2f}. Pooling picks B,
-    on the word of child {loudness[:, 1].argmax() + 1} alone.""")
+pooled = np.linalg.norm(votes, axis=-1).max(axis=0)  # [J]
+summed = np.linalg.norm(votes.sum(axis=0), axis=-1)  # [J]
+assert pooled.argmax() == summed.argmax() == 1
+lesson.say(f"""The longest vote for A has the length {pooled[0]:.2f}, and for B {pooled[1]:.2f}. So pooling
+    chooses B, because of child 4 alone. The sums have the lengths {summed[0]:.2f} and {summed[1]:.2f}. So the
+    sum chooses B too: children 4 and 5 cancel most of A.""")
 
 # %% [markdown]
-# ## 2. Routing by agreement
+# ## 2. Routing by agreement chooses A
 #
-# Each child has one unit of attention to share among the parents. Its shares are its **couplings** c
-# (耦合系数), and they come from **logits** b, which start at 0. With û for the votes, repeat:
+# Perhaps children 4 and 5 are not parts of A at all. Routing lets each child choose its parent. A child
+# divides itself among the parents, in shares $c$ that are called **couplings** (耦合系数). They come from
+# scores $b$, the **logits**, through a **softmax**: it makes any numbers into positive shares that add up to 1.
+# All logits start at 0. With $û_ij$ for the vote of child $i$ for parent $j$, repeat these four lines:
 #
-#     c_ij = softmax over j of b_ij     each child shares itself out
-#     s_j  = Σ_i c_ij û_ij              each parent adds up its votes: agreeing ones pile up, others cancel
-#     v_j  = squash(s_j)                same direction, length between 0 and 1 (lesson 02)
-#     b_ij = b_ij + û_ij · v_j          a child leans towards the parents that came out as it said
+#     c_ij = exp(b_ij) / (Σ_k exp(b_ik))        1. softmax over the parents
+#     s_j = Σ_i c_ij û_ij                       2. each parent adds up its votes
+#     v_j = s_j · |s_j| / (1 + |s_j|²)          3. squash: the length goes below 1
+#     b_ij ← b_ij + û_ij · v_j                  4. add the agreement
 #
-# Nothing here is learned, and nothing is kept: b starts from 0 again for every text.
+# The **agreement** is a dot product: it is positive where a vote points the same way as its parent. Nothing
+# here is learned, and nothing is kept. The logits start from 0 again for every input.
 
 
 # %%
@@ -82,194 +83,131 @@ def routing(votes: Array, iterations: int = 3) -> list[tuple[Array, Array, Array
     return history
 
 
-lesson.heading("2. Routing believes those who agree")
-history = routing(votes)
-print("iteration   share that children 1 to 6 give to A     length of A   length of B")
+history, rows = routing(votes), []
 for number, (c, _, v) in enumerate(history, 1):
-    shares, (length_a, length_b) = "  ".join(f"{x:.2f}" for x in c[:, 0]), np.linalg.norm(v, axis=-1)
-    print(f"{number:^9}   {shares:40} {length_a:^11.2f}   {length_b:^11.2f}")
     assert np.allclose(c.sum(axis=1), 1)  # what a child gives to A, it cannot give to B
+    a, b = np.linalg.norm(v, axis=-1)
+    rows.append([number, c[:, 0].round(2), f"{a:.2f}", f"{b:.2f}", "A" if a > b else "B"])
 
-assert (c[:4, 0] > 0.5).all() and (c[4:, 0] < 0.5).all() and length_a > length_b
-lesson.say("""Every child starts undecided. The four who agree move to A and make it longer, which draws them
-    in further. Children 5 and 6 contradict A and leave for B, which grows too as the others fall
-    silent. But four who agree outweigh one who shouts: A stays the longer.""")
+assert [row[-1] for row in rows] == ["B", "A", "A"] and (c[:3, 0] > 0.5).all() and (c[3:, 0] < 0.5).all()
+lesson.table(["iteration", "couplings of children 1 to 5 to A", "length of A", "length of B", "winner"], rows)
+
+# %% [markdown]
+# The first iteration has equal couplings, so it is the plain sum, and B wins. But children 4 and 5 disagree
+# with A, so they move to B, and stop cancelling the others. A grows, and that attracts children 1 to 3 even
+# more. **Routing has changed the answer.**
 
 # %%
 page, grid = lesson.figure(2, 3, (9.6, 7), sharex=True, sharey=True, subplot_kw={"aspect": "equal"})
-for number, (c, _, v) in enumerate(history):
+for number, (c, _, v) in enumerate(history, 1):
     for j, (name, colour) in enumerate([("A", BLUE), ("B", ORANGE)]):
-        axes = grid[j, number]
+        axes, lengths = grid[j, number - 1], np.linalg.norm(v, axis=-1)
         for i, vote in enumerate(votes[:, j]):
             lesson.arrow(axes, vote, colour, width=5 * c[i, j])
-            axes.text(*vote * (1 + 0.16 / loudness[i, j]), i + 1, ha="center", va="center")
+            axes.text(*vote * (1 + 0.2 / np.linalg.norm(vote)), i + 1, ha="center", va="center")
         lesson.arrow(axes, v[j], "black", width=2.5)
-        axes.set_title(f"iteration {number + 1}: |{name}| = {np.linalg.norm(v[j]):.2f}")
-        axes.set(xlim=(-1.3, 2.1), ylim=(-1.4, 1.6), xticks=[-1, 0, 1, 2], yticks=[-1, 0, 1])
+        title = f"iteration {number}: |{name}| = {lengths[j]:.2f}"
+        axes.set_title(title, **({"weight": "bold"} if j == lengths.argmax() else {"color": GREY}))
+        axes.set(xlim=(-2, 2.1), ylim=(-2, 2), xticks=[-1, 0, 1], yticks=[-1, 0, 1])
         axes.set(xlabel="dimension 1", ylabel=f"votes for parent {name}\ndimension 2")
         axes.label_outer()
 page.suptitle(
-    "Dynamic routing: votes that agree win\n"
-    "Coloured arrows are six children's votes, as thick as their couplings. Black is the parent."
+    "A plain sum (iteration 1) chooses B. Routing chooses A.\n"
+    "Coloured arrows are five children's votes, as thick as their couplings. Black is the parent."
 )
 lesson.show(page, "03_routing")
 
-playground = write_playground(lesson.output_path("03_playground.html"), votes)
-print(f"[open in a browser, and drag the votes yourself: {playground}]")
-
 # %% [markdown]
-# The library's `ops.dynamic_routing` is the same loop with a batch axis in front. We ask for its NumPy
-# backend, so that nothing has to be compiled. Three facts follow from the equations, and make good tests.
+# In this playground you can drag the votes yourself.
 
 # %%
-with use_backend("numpy"):
+lesson.interactive("03_playground", lambda path: write_playground(path, votes))
+
+# %% [markdown]
+# The library's `ops.dynamic_routing` is the same loop, for many inputs at once. Three facts follow from the
+# equations, and they make good tests: one iteration is a plain sum, the order of the children does not
+# matter, and a child with zero votes changes nothing.
+
+# %%
+with use_backend("numpy"):  # the library's plain NumPy code, which needs no compiling
     assert np.allclose(ops.dynamic_routing(Tensor(votes[None]), iterations=3).data[0], v)
 
-assert np.allclose(routing(votes, 1)[-1][2], squash(votes.sum(axis=0) / 2))  # one iteration is a plain sum
-assert np.allclose(routing(votes[::-1])[-1][2], v)  # the order of the children does not matter
-assert np.allclose(routing(np.concatenate([votes, np.zeros((1, 2, 2))]))[-1][2], v)  # nor does a zero child
-lesson.say("The library's ops.dynamic_routing gives the same parents as these few lines.")
+assert np.allclose(routing(votes, 1)[-1][2], squash(votes.sum(axis=0) / 2))
+assert np.allclose(routing(votes[::-1])[-1][2], v)
+assert np.allclose(routing(np.concatenate([votes, np.zeros((1, 2, 2))]))[-1][2], v)
 
 # %% [markdown]
-# ## 3. The backward pass (反向传播)
+# ## 3. Routing on real sentences
 #
-# To learn, we need to know how the loss changes with each vote. Write dx for ∂loss/∂x. We are given dv of
-# the last iteration, and undo the four lines from last to first.
+# In a network, child $u_i$ votes $û_ij = u_i W_j$. The matrix $W_j$ is the parent's **transform** (变换矩阵).
+# Here is a very small network for film reviews. Each word has a vector, which is a child. The two parents are
+# "negative" and "positive", and the longer one is the answer. `ops.route` makes the votes and routes them,
+# for each sentence.
 #
-# **Line 4: b′ = b + û·v.** A sum hands its gradient to both terms, and in a product each factor gets the
-# other. So db starts as db′, and
-#
-#     dû_ij += db′_ij v_j               dv_j = Σ_i db′_ij û_ij
-#
-# The last b′ is never used: there db′ = 0, and dv is the one that we were given.
-#
-# **Line 3: v = f(n) s**, with n = |s| and f = n / (1 + n²). Here s acts twice, directly and through n,
-# and ∂n/∂s = s / n. Lesson 02 takes this slowly.
-#
-#     ds = f dv + f′ (s·dv) s / n       f′ = (1 − n²) / (1 + n²)²
-#
-# **Line 2: s_j = Σ_i c_ij û_ij.** A product again:
-#
-#     dû_ij += c_ij ds_j                dc_ij = û_ij · ds_j
-#
-# **Line 1: c = softmax(b).** Raising b_ij raises c_ij and lowers the child's other shares:
-# ∂c_ik/∂b_ij = c_ik ([k = j] − c_ij). Summing dc_ik times that over k gives
-#
-#     db_ij += c_ij (dc_ij − Σ_k c_ik dc_ik)
-#
-# This db is the db′ of the iteration before. The votes are used twice in every iteration, hence the +=.
-
+# The word vectors and the transforms are learned. The **margin loss** (间隔损失, lesson 08) is small when the
+# right parent is long and the wrong one is short. `backward()` finds its slope along every weight, and the
+# optimiser **Adam** moves each weight a little, so that the loss falls (lesson 00). We train twice: with
+# routing, and with a plain sum.
 
 # %%
-def routing_backward(votes: Array, history: list[tuple[Array, Array, Array]], grad: Array) -> Array:
-    dvotes, db = np.zeros_like(votes), np.zeros(votes.shape[:2])
-    for age, (c, s, v) in enumerate(reversed(history)):
-        dv = grad if age == 0 else (db[:, :, None] * votes).sum(axis=0)  # line 4
-        dvotes += db[:, :, None] * v
-
-        n = np.linalg.norm(s, axis=-1, keepdims=True)  # line 3
-        f, slope = n / (1 + n**2), (1 - n**2) / (1 + n**2) ** 2
-        ds = f * dv + slope * (s * dv).sum(axis=-1, keepdims=True) * s / np.where(n > 0, n, 1)
-
-        dvotes += c[:, :, None] * ds  # line 2
-        dc = (votes * ds).sum(axis=-1)
-
-        db = db + c * (dc - (c * dc).sum(axis=1, keepdims=True))  # line 1
-    return dvotes
-
-
-# %% [markdown]
-# Never trust a derivation unchecked. `record` joins our two functions into an op, and `gradcheck` nudges
-# every vote by ±0.000001 to measure the true slope. Each axis gets a different size, so that a mix-up shows.
-#
-# Some well-known code undoes only the last iteration, as if the couplings were constants. Is that the same?
-
-
-# %%
-def our_routing(votes: Tensor, iterations_undone: int = 3) -> Tensor:
-    history = routing(votes.data)
-    undone = history[-iterations_undone:]
-    return record(history[-1][2], [votes], lambda grad: [routing_backward(votes.data, undone, grad)])
-
-
-lesson.heading("3. The backward pass (反向传播)")
-rng = np.random.default_rng(0)
-random_votes = rng.normal(size=(5, 3, 4))
-error = gradcheck(our_routing, random_votes)  # raises if any element is off by more than 1e-6
-lesson.say(f"""Undoing the loop line by line gives the gradient of all {random_votes.size} numbers in some
-    random votes. It matches finite differences to {error:.0e}. Undoing only the last iteration does not:""")
-try:
-    gradcheck(lambda x: our_routing(x, iterations_undone=1), random_votes)
-except GradientError as mismatch:
-    print(f"    {mismatch}")
-else:
-    raise AssertionError("the shortcut should have failed the check")
-
-# %% [markdown]
-# ## 4. Routing on a real sentence
-#
-# Where do votes come from? A child u_i votes û_ij = u_i W_j, where W_j is parent j's **transform**
-# (变换矩阵). Here is about the smallest capsule network that can read: each word's vector is a child, and
-# the two parents are "negative" and "positive". The longer parent is the answer.
-#
-# Gradient descent learns the word vectors and the transforms, through the backward pass above. The margin
-# loss (lesson 08) asks for a long right parent and a short wrong one. `ops.route` makes the votes and routes
-# them in one call, for each sentence's range of words.
-
-# %%
-lesson.heading("4. Routing on a real sentence")
 reviews = lesson.film_reviews()  # Rotten Tomatoes sentences as word numbers
 training, test = reviews.training, reviews.test
-word_vectors = Tensor(rng.normal(0, 0.05, (len(reviews.vocabulary), 8)), requires_grad=True)  # [words, D]
-transforms = Tensor(rng.normal(0, 0.5, (2, 8, 4)), requires_grad=True)  # [J, D, O]
 
 
-def class_lengths(sentences: list[Array]) -> Tensor:
-    batch = nn.Batch.of(sentences)
-    children = ops.embedding(word_vectors, batch.ids)
-    return ops.length(ops.route(children, transforms, iterations=3, ranges=batch.ranges))
+def class_lengths(sentences: list[Array], words: Tensor, transforms: Tensor, iterations: int = 3) -> Tensor:
+    batch = nn.Batch.of(sentences)  # all their words in one list; `ranges` has each sentence's start and end
+    children = ops.embedding(words, batch.ids)  # the vector of each word
+    return ops.length(ops.route(children, transforms, iterations, ranges=batch.ranges))
 
 
-with use_backend("numpy"):
-    optimiser = nn.Adam([word_vectors, transforms], rate=0.01)
+def train(iterations: int) -> tuple[Tensor, Tensor, float]:
+    rng = np.random.default_rng(0)
+    words = Tensor(rng.normal(0, 0.05, (len(reviews.vocabulary), 8)), requires_grad=True)  # [words, D]
+    transforms = Tensor(rng.normal(0, 0.5, (2, 8, 4)), requires_grad=True)  # [J, D, O]
+    optimiser = nn.Adam([words, transforms], rate=0.01)
     for _ in range(lesson.size(3, quick=1)):
         for rows in np.array_split(rng.permutation(len(training.labels)), 40):
             optimiser.zero_grad()
-            loss = ops.margin_loss(class_lengths([training.texts[n] for n in rows]), training.labels[rows])
-            loss.backward()
+            lengths = class_lengths([training.texts[n] for n in rows], words, transforms, iterations)
+            ops.margin_loss(lengths, training.labels[rows]).backward()
             optimiser.step()
-    accuracy = np.mean(class_lengths(test.texts).data.argmax(axis=1) == test.labels)
+    answers = class_lengths(test.texts, words, transforms, iterations).data.argmax(axis=1)
+    return words, transforms, np.mean(answers == test.labels)
 
-assert accuracy > 0.6
-lesson.say(f"""We trained a tiny capsule network on {len(training.labels):,} sentences from film reviews.
-    Words are its children, and "negative" and "positive" its parents. It gets {accuracy:.0%} of
-    {len(test.labels):,} unseen sentences right, where guessing gets 50%.""")
+
+with use_backend("numpy"):
+    word_vectors, transforms, with_routing = train(iterations=3)
+    *_, with_sum = train(iterations=1)
+
+assert with_routing > 0.6 and abs(with_routing - with_sum) < 0.03
+lesson.say(f"""After training on {len(training.labels):,} sentences, the network classifies {with_routing:.1%}
+    of {len(test.labels):,} unseen sentences correctly with routing, and {with_sum:.1%} with a plain sum.
+    Guessing gets 50%.""")
+
+# %% [markdown]
+# With other random starts, either one can be ahead. **On this task, routing gives almost no gain.** A review
+# has one opinion, and adding up its words is enough to find it. Routing helps where an input holds several
+# wholes, and each part must find its own. Lesson 16 trains on such a task, and there routing wins clearly.
+#
+# We can still watch routing at work. Our loop from part 2 shows where each word of an unseen review goes.
 
 # %%
-sentence = "no charm, no laughs, no fun, no reason to watch"  # an unseen review, with words on both sides
-words = Tokenizer()(sentence)
+words = Tokenizer()("no charm, no laughs, no fun, no reason to watch")
 ids = reviews.vocabulary.encode(words)
-word_votes = np.einsum("id,jdo->ijo", word_vectors.data[ids], transforms.data)  # û_ij = u_i W_j
-c, s, v = routing(word_votes)[-1]  # our own loop from part 2
+word_votes = np.stack([word_vectors.data[ids] @ W for W in transforms.data], axis=1)  # û_ij = u_i W_j
+c, s, v = routing(word_votes)[-1]
 lengths = np.linalg.norm(v, axis=-1)
 with use_backend("numpy"):
-    assert np.allclose(class_lengths([ids]).data[0], lengths)
+    assert np.allclose(class_lengths([ids], word_vectors, transforms).data[0], lengths)
 
 # What a word adds to a parent is its weighted vote, measured along that parent. These add up to |s|.
 support = c * (word_votes * s).sum(axis=-1) / np.linalg.norm(s, axis=-1)  # [I, J]
 assert np.allclose(support.sum(axis=0), np.linalg.norm(s, axis=-1))
+against, in_favour = (words[i] for i in support.argmax(axis=0))
+lesson.say(f"""In "{" ".join(words)}", the parent "negative" gets the length {lengths[0]:.2f}, mostly from
+    "{against}". The parent "positive" gets {lengths[1]:.2f}, mostly from "{in_favour}".""")
 
-print(f'\n"{sentence}"\n')
-print(f"{'':14}share sent to          adds to the sum of")
-print(f"{'word':14}negative  positive     negative  positive")
-for word, share, adds in zip(words, c, support, strict=True):
-    print(f"{word:14}{share[0]:8.2f}{share[1]:10.2f}{adds[0]:13.2f}{adds[1]:10.2f}")
-print()
-winner = lengths.argmax()
-lesson.say(f"""The parents' lengths are {lengths[0]:.2f} for negative and {lengths[1]:.2f} for positive, so the
-    verdict is {reviews.classes[winner]}. "{words[support[:, winner].argmax()]}" did most for it, and
-    "{words[support[:, 1 - winner].argmax()]}" most for the other side.""")
-
+# %%
 page, (left, right) = lesson.figure(1, 2, (9.6, 4.6), sharey=True)
 places = np.arange(len(words))
 for j, colour in enumerate([ORANGE, BLUE]):
@@ -285,9 +223,94 @@ right.set(xlabel="coupling × vote, along the parent", title="What it adds to ea
 page.legend(loc="outside lower center", ncols=2)
 lesson.show(page, "03_sentence")
 
+# %% [markdown]
+# ## 4. The backward pass (反向传播)
+#
+# This part shows what `backward()` did for routing. It is easier after lessons 00 and 02. Write $dx$ for
+# $∂loss/∂x$. We are given $dv$ of the last iteration, and we go through the four lines from the last to the
+# first.
+#
+# **Line 4** is $b′ = b + û · v$. A sum passes its gradient to both terms, so $db$ starts as $db′$. In a
+# product, the slope along each factor is the other factor:
+#
+#     dû_ij += db′_ij v_j
+#     dv_j = Σ_i db′_ij û_ij
+#
+# The last iteration's $b′$ is never used. There $db′ = 0$, and $dv$ is the one that we were given.
+#
+# **Line 3** is $v = f s$, with $n = |s|$ and $f = n/(1 + n²)$. Lesson 02 derives its backward pass:
+#
+#     f′ = (1 − n²) / (1 + n²)²
+#     ds = f dv + f′ (s · dv) s / n
+#
+# **Line 2** is a sum of products again:
+#
+#     dû_ij += c_ij ds_j
+#     dc_ij = û_ij · ds_j
+#
+# **Line 1** is the softmax. A larger $b_ij$ raises $c_ij$, and lowers the child's other couplings. Multiply
+# each of these slopes by $dc_ik$, and add them up over $k$:
+#
+#     ∂c_ik / ∂b_ij = c_ik (δ_kj − c_ij)            $δ_kj$ is 1 if $k = j$, and otherwise 0
+#     db_ij += c_ij (dc_ij − Σ_k c_ik dc_ik)
+#
+# This $db$ is the $db′$ of the iteration before. Every iteration uses the votes twice, so it adds to $dû$
+# twice.
+
+
 # %%
-lesson.heading("Try next")
-lesson.say("""Change the sentence in part 4 to "funny, not dull", and then to "dull, not funny". Why must the
-    lengths come out the same? Lesson 04 repairs that. To look inside a full model, train one with `minicaps
-    train rotten-tomatoes --out model.safetensors` and ask `minicaps explain model.safetensors "your text"`.""")
-lesson.exercises("routing_step routing routing_backward")
+def routing_backward(votes: Array, history: list[tuple[Array, Array, Array]], grad: Array) -> Array:
+    dvotes, db = np.zeros_like(votes), np.zeros(votes.shape[:2])
+    for steps_back, (c, s, v) in enumerate(reversed(history)):
+        dv = grad if steps_back == 0 else (db[:, :, None] * votes).sum(axis=0)  # line 4
+        dvotes += db[:, :, None] * v
+
+        n = np.linalg.norm(s, axis=-1, keepdims=True)  # line 3
+        f, slope = n / (1 + n**2), (1 - n**2) / (1 + n**2) ** 2
+        ds = f * dv + slope * (s * dv).sum(axis=-1, keepdims=True) * s / np.where(n > 0, n, 1)
+
+        dvotes += c[:, :, None] * ds  # line 2
+        dc = (votes * ds).sum(axis=-1)
+
+        db = db + c * (dc - (c * dc).sum(axis=1, keepdims=True))  # line 1
+    return dvotes
+
+
+# %% [markdown]
+# Always check a derivation. `record` joins our two functions into one op. `gradcheck` changes each number of
+# the votes by a tiny step, and measures the true slope. Each axis has a different size, so that swapped axes
+# cause an error.
+#
+# Some well-known code goes back through the last iteration only, as if the couplings were constants. Is that
+# the same?
+
+
+# %%
+def our_routing(votes: Tensor, iterations_back: int = 3) -> Tensor:
+    history = routing(votes.data)[-iterations_back:]
+    return record(history[-1][2], [votes], lambda grad: [routing_backward(votes.data, history, grad)])
+
+
+random_votes = np.random.default_rng(0).normal(size=(5, 3, 4))
+error = gradcheck(our_routing, random_votes)  # raises an error if a slope is wrong
+lesson.say(f"Our backward pass is within {error:.0e} of the measured slopes. The shorter one fails:")
+try:
+    gradcheck(lambda x: our_routing(x, iterations_back=1), random_votes)
+except GradientError as mismatch:
+    lesson.verbatim(mismatch)
+else:
+    raise AssertionError("the shorter backward pass should have failed the check")
+
+# %% [markdown]
+# ## Try next
+#
+# Change the sentence in part 3 to "funny, not dull", and then to "dull, not funny". Why must the lengths be
+# the same? To look inside a full model, run:
+#
+# ```sh
+# minicaps train rotten-tomatoes --out model.safetensors
+# minicaps explain model.safetensors "your text"
+# ```
+
+# %%
+lesson.finish(exercises="routing_step routing softmax_backward routing_backward router")

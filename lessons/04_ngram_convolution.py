@@ -121,8 +121,13 @@ assert np.allclose(ops.conv1d(Tensor(x[None]), Tensor(weight), Tensor(bias)).dat
 # score. We add a zero word at each end of a sentence ("same" padding), so that each word has one window. A
 # **batch** holds several sentences one after the other, and `offsets` says where each one starts.
 #
-# The loss is the **cross-entropy** (交叉熵), which is small when the right class has the highest score by far.
-# **Adam** is gradient descent with its own step size for each weight.
+# A softmax (lesson 00) turns the scores $z$ into a probability for each class. The loss is the **cross-entropy**
+# (交叉熵). It is 0 if the true class $y$ has the probability 1, and it grows as that probability falls:
+#
+#     loss = −ln (exp(z_y) / (Σ_j exp(z_j)))
+#
+# Each step takes the mean loss of one batch, and Adam (lesson 00) moves the weights. One pass over all the training
+# sentences is an **epoch** (轮). We train for two.
 
 # %%
 reviews = lesson.film_reviews()
@@ -191,4 +196,4 @@ lesson.show(page, "04_filters")
 # `gradcheck` tells you whether your two functions agree, and `ops.conv1d(..., stride=2)` what to expect.
 
 # %%
-lesson.finish(exercises="conv1d conv1d_backward")
+lesson.finish(exercises="conv1d conv1d_backward training_step")

@@ -3,37 +3,34 @@
 #
 # Section 2.2 of the paper: the second layer of its model.
 #
-# The convolution of lesson 04 gives each position a row of scalars, and routing needs vectors.
+# The convolution of lesson 04 gives each position a row of scalars, but routing needs vectors.
 #
-# **How do scalars become capsules? And why does a stack of capsule layers, built just as the equations
-# say, learn nothing?**
+# **How do scalars become capsules? And why do several capsule layers learn nothing, if we build them just as
+# the equations say?**
 
 # %%
 import numpy as np
 
-from minicaps import Tensor, nn, no_grad, ops
+from minicaps import Tensor, nn, ops
 from minicaps.course import lesson
-from minicaps.kernels import Array
 from minicaps.models import Improved
-from minicaps.recipes import Recipe
-from minicaps.training.trainer import Trainer
+from minicaps.recipes import RECIPES
 from minicaps.visual.style import BLUE, GREY, ORANGE
 
-lesson.start("Lesson 05: primary capsules (主胶囊层)")
+lesson.start()
 
 # %% [markdown]
 # ## 1. Multiply, regroup, squash
 #
-# At each position, multiply the F features m by a matrix to get C·D numbers. Read those as C capsules of D
-# dimensions, and squash each one. These are equations 4 and 5:
+# At each position, multiply the $F$ features $m$ by a matrix, to get $C · D$ numbers. Read these as $C$
+# capsules of $D$ dimensions, and squash each capsule:
 #
-#     p = squash(m W + b)          m [F]  ->  [C·D]  ->  [C, D]
+#     p = squash(m W + b)          the paper's equations 4 and 5
 #
-# The regrouping is only a reshape. What makes D numbers one capsule is that they are squashed together.
-# There is no routing yet. From here on the squash constant is the paper's k = 0.5.
+# The regrouping is only a `reshape`. What makes $D$ numbers one capsule is that they are squashed together.
+# There is no routing yet. From here on, the squash constant is the paper's $k = 0.5$.
 
 # %%
-lesson.heading("1. From features to capsules: multiply, regroup, squash")
 K = 0.5
 rng = np.random.default_rng(0)
 features = np.maximum(rng.normal(size=(5, 8)), 0).astype(np.float32)  # 5 positions, F = 8
@@ -45,119 +42,140 @@ n = np.linalg.norm(s, axis=-1, keepdims=True)
 capsules = s * n / (K + n**2)
 
 assert np.allclose(layer(Tensor(features), nn.Batch.of([range(5)])).data, capsules, atol=1e-6)
-print(f"At the first position, 8 features  {features[0]}")
-print(f"become 6 numbers                   {flat[0]}")
-print(f"which are 3 capsules               {'  '.join(map(str, s[0]))}")
-print(f"and after the squash               {'  '.join(map(str, capsules[0]))}")
-lesson.say("The library's layer, a convolution of width 1, gives the same.")
+lesson.table(
+    ["at the first position", "values"],
+    [
+        ["8 features", features[0]],
+        ["6 numbers", flat[0]],
+        ["3 capsules", " ".join(map(str, s[0]))],
+        ["after the squash", " ".join(map(str, capsules[0]))],
+    ],
+)
 
 # %% [markdown]
-# ## 2. Lengths vanish
+# The library's layer, a convolution of width 1, gives the same capsules.
 #
-# For a short capsule, squash gives the length n² / (k + n²) ≈ n² / k. Ordinary (Glorot) initial weights are
-# made to keep the size of a signal, so nothing undoes that squaring, and the paper's model squashes in four
-# layers. Squaring four times is the sixteenth power.
+# ## 2. The lengths vanish
+#
+# For a short capsule, squash about squares the length $n$:
+#
+#     n² / (k + n²) ≈ n² / k
+#
+# The usual random start for weights, **Glorot initialisation**, keeps the size of a signal from layer to
+# layer. So nothing makes the capsules longer again, and the paper's model squashes in four layers.
 
 # %%
-lesson.heading("2. Four squashes in a row leave nothing")
 chain = [0.1]
 for _ in range(4):
     chain.append(chain[-1] ** 2 / (K + chain[-1] ** 2))
 assert chain[-1] < 1e-11
-print("A length of " + " -> ".join(f"{length:.2g}" for length in chain))
+lesson.table(["squashes", "length"], [[times, f"{length:.1e}"] for times, length in enumerate(chain)])
 
+# %% [markdown]
+# The same happens in a small copy of the paper's model, on real sentences. Lessons 06 to 08 explain its other
+# layers. We measure the **root mean square** (均方根) of each layer's lengths: the square root of the mean of
+# their squares.
+
+# %%
 reviews = lesson.film_reviews()
-training = reviews.training
+training, validation = reviews.training, reviews.validation
 sample = nn.Batch.of(training.texts[:256])
-NAMES = ["primary", "second convolution", "convolutional", "class"]
+sizes = {"embedding_size": 32, "filters": 32, "primary_capsules": 4, "conv_capsules": 2, "window_capsules": 4}
 
 
 def new_model() -> Improved:
-    """A small copy of the paper's model, with Glorot weights."""
-    sizes = {
-        "embedding_size": 32,
-        "filters": 32,
-        "primary_capsules": 4,
-        "conv_capsules": 2,
-        "window_capsules": 4,
-    }
     return Improved(len(reviews.vocabulary), classes=2, squash_constant=K, **sizes)
 
 
-def rms(lengths: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(lengths, dtype=np.float64))))
+def rms_length(capsules: Tensor) -> float:
+    return float(np.sqrt(np.mean(np.square(capsules.data, dtype=np.float64).sum(axis=-1))))
 
 
-def output_lengths(model: Improved, calibrate_to: float | None = None) -> list[float]:
-    """Run the sample through the capsule layers. `calibrate_to` is the cure of part 3."""
-    tower, lengths = model.towers[0], []
-    with no_grad():
-        vectors, index = model.embedding(sample.ids)
-        x = ops.relu(tower.conv(vectors, sample, index))
-        for layer in tower.primary, *tower.between, tower.window, tower.class_capsules:
-            if calibrate_to:
-                layer.weight.data *= calibrate_to / rms(ops.length(layer.before_squash(x, sample)).data)
-            x = layer(x, sample)
-            lengths.append(rms(ops.length(x).data))
-    return lengths
+def output_lengths(model: Improved) -> list[float]:
+    """`layer_inputs` runs the model, and gives each capsule layer in turn, with its input."""
+    return [rms_length(layer(x, sample)) for layer, x in model.layer_inputs(sample)]
 
 
-models = {"Glorot": new_model(), "calibrated": new_model()}
-lengths = {"Glorot": output_lengths(models["Glorot"])}
-assert lengths["Glorot"][-1] < 1e-8
-lesson.say(f"""The same happens in a small copy of the paper's model, on real sentences. Its class capsules come
-    out {lengths["Glorot"][-1]:.0e} long. The squash is flat at zero, so next to no gradient comes back.""")
+plain = new_model()
+vanishing = output_lengths(plain)
+assert vanishing[-1] < 1e-8
+lesson.say(f"""The last layer's capsules have the length {vanishing[-1]:.0e}. The squash is flat at zero, so
+    almost no gradient passes back through them.""")
 
 # %% [markdown]
 # ## 3. The cure: measure, then scale
 #
-# Before training, send a few texts through. At each capsule layer in turn, measure the root-mean-square
-# length just before the squash. It is proportional to the layer's weights, so one multiplication sets it:
+# Before training, send a few texts through the model. At each capsule layer in turn, measure the length just
+# before the squash. It is proportional to the layer's weights, so one multiplication brings it to any target.
+# We call this **calibration** (校准). The paper does not mention it, but the library always does it.
 #
-#     W ← W · 0.6 / measured length
+#     W ← W · target / "measured length"
 #
-# At 0.6 the squash is steep (lesson 02). The paper does not mention this step. The library always takes it.
+# Which target? Lesson 02 found where gradients pass best. For $k = 0.5$, the slopes are largest at the
+# lengths 0.41 (stretching) and 0.71 (turning). We take 0.6, which lies between them. The peaks are wide, so
+# the exact value matters little.
+
 
 # %%
-lesson.heading("3. The cure: calibrate each layer before training")
-lengths["calibrated"] = output_lengths(models["calibrated"], calibrate_to=0.6)
-print(f"{'capsule layer':>20}{'Glorot':>12}{'calibrated':>14}")
-for name, plain, calibrated in zip(NAMES, *lengths.values(), strict=True):
-    print(f"{name:>20}{plain:12.0e}{calibrated:14.2f}")
-assert min(lengths["calibrated"]) > 0.2
+def calibrated(target: float) -> Improved:
+    model = new_model()
+    for layer, x in model.layer_inputs(sample):
+        layer.weight.data *= target / rms_length(layer.before_squash(x, sample))
+    return model
 
-by_library = new_model()
-nn.calibrate(by_library, sample)
-assert np.allclose(output_lengths(by_library), lengths["calibrated"], rtol=1e-3)
-lesson.say("Scaling each layer's weights once keeps the lengths alive. nn.calibrate does the same.")
+
+cured, by_library = calibrated(0.6), new_model()
+nn.calibrate(by_library, sample, target=0.6)
+healthy = output_lengths(cured)
+assert min(healthy) > 0.2 and np.allclose(output_lengths(by_library), healthy, rtol=1e-3)
+
+names = ["primary", "second convolution", "convolutional", "class"]
+rows = [[name, f"{a:.0e}", f"{b:.2f}"] for name, a, b in zip(names, vanishing, healthy, strict=True)]
+lesson.table(["capsule layer", "Glorot", "calibrated"], rows)
+lesson.say(f"""These are the lengths after the squash. `nn.calibrate` gives the same weights as our function.
+    The library's default training calls it with the target {RECIPES["default"].initial_length}.""")
 
 # %% [markdown]
 # ## 4. Does it matter for learning?
 #
-# Adam divides each gradient by its usual size, so one might hope that it copes with tiny ones. Train both
-# models on the same batches, and see.
+# Adam divides each gradient by its usual size (lesson 00), so perhaps tiny gradients are enough for it. We
+# train both models on the same batches. A model that only guesses has the cross-entropy $ln 2 = 0.693$, and
+# is right half of the time.
 
 # %%
-lesson.heading("4. Does it matter for learning?")
 batches = [rng.choice(len(training.labels), 128) for _ in range(lesson.size(100, quick=10))]
-losses, accuracy = {}, {}
-for name, model in models.items():
-    trainer = Trainer(model, Recipe(learning_rate=0.002, dropout=0, label_smoothing=0))
-    steps = (
-        trainer.step(nn.Batch.of([training.texts[n] for n in rows]), training.labels[rows])
-        for rows in batches
-    )
-    losses[name], accuracy[name] = [loss for loss, _ in steps], trainer.accuracy(reviews.validation)
-    print(f"{name:>12}: last loss {losses[name][-1]:.3f}; {accuracy[name]:.1%} of unseen sentences right")
 
-learned = [name for name in models if accuracy[name] > 0.55]
-lesson.say(f"""Guessing has the loss ln 2 = 0.693, and gets 50%. After the same {len(batches)} batches,
-    {["neither model", f"only the {''.join(learned)} model", "each model"][len(learned)]} did clearly better.""")
 
-page, (left, right) = lesson.figure(1, 2, (11, 4.3))
-for name, colour, line in ("Glorot", ORANGE, "--"), ("calibrated", BLUE, "-"):
-    left.semilogy([x.replace(" ", "\n") for x in NAMES], lengths[name], f"o{line}", color=colour, label=name)
-    right.plot(range(1, len(batches) + 1), losses[name], line, color=colour, label=name)
+def train(model: Improved) -> tuple[list[float], float]:
+    optimiser, losses = nn.Adam(model.parameters().values(), rate=0.002), []
+    for rows in batches:
+        optimiser.zero_grad()
+        loss = ops.cross_entropy(model(nn.Batch.of([training.texts[n] for n in rows])), training.labels[rows])
+        loss.backward()
+        optimiser.step()
+        losses.append(loss.item())
+    return losses, np.mean(model.scores(nn.Batch.of(validation.texts)).argmax(axis=1) == validation.labels)
+
+
+(plain_losses, plain_accuracy), (cured_losses, cured_accuracy) = train(plain), train(cured)
+assert np.allclose(plain_losses, np.log(2), atol=0.01) and (lesson.QUICK or cured_accuracy > 0.65)
+assert np.abs(plain.towers[0].conv.weight.grad).max() < 1e-9
+lesson.say(f"""After {len(batches)} batches, the Glorot model still has the loss {plain_losses[-1]:.3f}, and
+    classifies {plain_accuracy:.0%} of unseen sentences correctly. The calibrated model has the loss
+    {cured_losses[-1]:.3f}, and reaches {cured_accuracy:.0%}.""")
+
+# %% [markdown]
+# Adam could not help. To avoid dividing by zero, it adds $10⁻⁸$ to the usual size, and these gradients are
+# far smaller.
+
+# %%
+page, (left, right) = lesson.figure(1, 2, (10, 4.2))
+for name, lengths, losses, colour, line in (
+    ("Glorot", vanishing, plain_losses, ORANGE, "--"),
+    ("calibrated", healthy, cured_losses, BLUE, "-"),
+):
+    left.semilogy([x.replace(" ", "\n") for x in names], lengths, line, marker="o", color=colour, label=name)
+    right.plot(range(1, len(batches) + 1), losses, line, color=colour, label=name)
 left.yaxis.set_major_formatter("{x:.0e}")
 left.set(title="Lengths before training", xlabel="capsule layer", ylabel="root-mean-square length")
 left.grid(axis="y", color=GREY, alpha=0.2)
@@ -166,8 +184,11 @@ left.legend()
 right.legend(loc="lower left")
 lesson.show(page, "05_vanishing_lengths")
 
+# %% [markdown]
+# ## Try next
+#
+# Is a longer start always safer? Train `calibrated(30)`. First use the slopes of lesson 02 to predict what
+# happens. Then try some targets near 0.6.
+
 # %%
-lesson.heading("Try next")
-lesson.say("""Is longer always safer? Calibrate to 30 instead of 0.6 (and pass target=30 to nn.calibrate). Use
-    the slopes of lesson 02 to predict the loss curve, then look.""")
-lesson.exercises("calibrate")
+lesson.finish(exercises="calibrate")

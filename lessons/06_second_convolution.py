@@ -1,17 +1,17 @@
 # %% [markdown]
 # # 06 · The second convolution (卷积层)
 #
-# Section 2.3 and Figure 5 of the paper. This layer is the paper's own contribution:
+# Section 2.3 and Figure 5 of the paper.
 #
-#     Zhao et al.   n-gram convolution → primary capsules →               convolutional capsules → classes
-#     improved      n-gram convolution → primary capsules → convolution → convolutional capsules → classes
-#
-# The paper says that it refines the features, and that with fewer filters it saves time.
+# The network of Zhao et al. has four layers: an n-gram convolution, primary capsules, convolutional capsules
+# (lesson 07) and class capsules (lesson 08). The paper's own idea is one more convolution, after the primary
+# capsules. It says that this layer refines the features, and saves time because it has fewer filters. The
+# result is the **improved** network.
 #
 # **What does one more convolution let the network see, and what does it cost?**
 #
-# Whether it raises the accuracy is lesson 11's question. The paper gives no layer sizes that we can read,
-# so those below are ours.
+# Lesson 11 asks whether it raises the accuracy. The paper gives no layer sizes that we can read, so the sizes
+# here are ours.
 
 # %%
 import numpy as np
@@ -24,18 +24,20 @@ from minicaps.recipes import Recipe
 from minicaps.training.trainer import Trainer
 from minicaps.visual.style import BLUE, GREEN, ORANGE, PURPLE
 
-lesson.start("Lesson 06: the second convolution (卷积层)")
+lesson.start()
 
 # %% [markdown]
 # ## 1. The layer
 #
-# Flatten each position's 16 primary capsules into one row, convolve three neighbouring rows as in lesson 04,
-# and regroup and squash the result as in lesson 05, now into only 8 capsules:
+# Each position has 16 primary capsules $p$ of 16 dimensions. **Flatten** (压平) them into one row of 256
+# numbers. Convolve three neighbouring rows, as in lesson 04, to get 128 numbers. Regroup and squash these, as
+# in lesson 05, into 8 capsules:
 #
-#     y[t] = squash(bias + Σ_k flatten(p[t + k − 1]) W[k])          [16, 16] → [256] → [128] → [8, 16]
+#     y[t] = squash(bias + Σ_k flatten(p[t + k − 1]) W[k])          for $k = 0, 1, 2$
+#
+# So each new capsule mixes all the capsules of three neighbouring positions.
 
 # %%
-lesson.heading("1. The layer: flatten, convolve, regroup, squash")
 rng = np.random.default_rng(0)
 nets = {"Zhao": Zhao(words=11, classes=11), "improved": Improved(words=11, classes=11)}  # full-size layers
 text = nn.Batch.of([range(11)])  # one text of 11 different words
@@ -46,18 +48,18 @@ rows = np.pad(primary.reshape(11, 256), [(1, 1), (0, 0)])  # a zero row at each 
 s = (second.bias.data + sum(rows[k : k + 11] @ second.weight.data[k] for k in range(3))).reshape(11, 8, 16)
 n = np.linalg.norm(s, axis=-1, keepdims=True)
 y = s * n / (second.squash.constant + n**2)
-assert np.allclose(second(Tensor(primary), text).data, y, atol=1e-5)
-lesson.say(f"""Three lines turn capsules of shape {primary.shape} into {y.shape}, as the library's layer does.
-    Each new capsule mixes all the capsules of three neighbouring positions.""")
+assert np.allclose(second(Tensor(primary), text).data, y, atol=1e-5)  # the library agrees
 
 # %% [markdown]
 # ## 2. What it sees
 #
-# A unit's **receptive field** (感受野) is the run of words that can change it. A layer of width K adds K − 1:
+# A unit's **receptive field** (感受野) is the group of words that can change it. Each layer $l$ of width
+# $K_l$ makes the field $K_l − 1$ words wider:
 #
-#     field = 1 + Σ over the layers so far of (K − 1)
+#     field = 1 + Σ_l (K_l − 1)
 #
-# We can measure it too. Send a gradient back from the middle position, and see which words it reaches.
+# We can also measure the field. Send a gradient back from the middle position, and count the words that it
+# reaches.
 
 
 # %%
@@ -73,7 +75,6 @@ def layer_outputs(net: Zhao, batch: nn.Batch) -> dict[str, Tensor]:
     return outputs
 
 
-lesson.heading("2. The receptive field (感受野), measured by gradients")
 WIDTHS = {
     "n-gram convolution": 3,
     "primary capsules": 1,
@@ -91,21 +92,32 @@ for name, net in nets.items():
         field += WIDTHS[layer] - 1
         assert np.count_nonzero(pull) == field
         reach[name, layer], fields[name, layer] = pull / pull.max(), field
-        print(f"{name:>10}  {layer:24}{' '.join('#' if x else '.' for x in pull)}   {field} words")
-lesson.say(f"""A convolutional capsule of the improved net reads {fields["improved", "convolutional capsules"]}
-    words, and one of Zhao's reads {fields["Zhao", "convolutional capsules"]}.""")
+
+lesson.say(f"""A convolutional capsule of the improved network reads
+    {fields["improved", "convolutional capsules"]} words. In Zhao's network it reads
+    {fields["Zhao", "convolutional capsules"]}.""")
+
+# %%
+page, axes = lesson.figure(1, 1, (9, 3.8))
+shown = np.ma.masked_equal([*reach.values()], 0)
+extent = -5.5, 5.5, len(shown) - 0.5, -0.5
+image = axes.imshow(shown, cmap="Blues", vmin=-0.3, vmax=1, extent=extent, aspect="auto")
+axes.set_yticks(range(len(shown)), [f"{name}: {layer}" for name, layer in reach])
+axes.axhline(2.5, color="white", linewidth=6)
+axes.set(title="Which words reach position 0", xlabel="position of the word", xticks=range(-5, 6))
+page.colorbar(image, label="gradient, relative to the largest").ax.set_ylim(0, 1)
+lesson.show(page, "06_field")
 
 # %% [markdown]
 # ## 3. What it costs
 #
-# A convolution uses each weight once for each word. The routing layer after it uses each weight once for each
-# child in a window, to make the votes; then each of 3 iterations runs through the votes for the sum, and 2 of
-# them again for the agreement. Halving the capsules halves all that.
+# We count **multiply-adds**: one multiplication, whose result is added to a sum. For each word, a convolution
+# uses each weight once. The routing layer after it makes a vote from each child in a window of three
+# positions, for each parent. Then each of the 3 iterations reads all votes for the sum, and 2 of them read
+# the votes again for the agreement. With half as many children, routing costs half as much.
 
 # %%
-lesson.heading("3. The cost, by the textbook's way of computing")
-costs = {}
-print(f"{'':36}{'weights':>10}{'multiply-adds a word':>24}")
+costs, rows = {}, []
 for name, net in nets.items():
     tower = net.towers[0]
     convolutions = [tower.conv, tower.primary, *tower.between]
@@ -113,45 +125,36 @@ for name, net in nets.items():
     children, (parents, dim, _) = 3 * convolutions[-1].shape[0], tower.window.weight.shape
     counts.append((tower.window.weight.data.size, children * parents * dim * (dim + 3 + 2)))
     costs[name] = dict(zip(layer_outputs(net, text), counts, strict=True))
-    for layer, (weights, work) in costs[name].items():
-        print(f"{name:>10}  {layer:24}{weights:10,}{work:24,}")
+    rows += [[name, layer, f"{size:,}", f"{work:,}"] for layer, (size, work) in costs[name].items()]
 
 weights, work = np.sum([*costs["improved"].values()], axis=0) / np.sum([*costs["Zhao"].values()], axis=0)
-lesson.say(f"""In these layers the improved net has {weights:.2f} times the weights, and does {work:.2f} times the
-    arithmetic: the routing that it saves {"pays" if work <= 1 else "does not pay"} for the new layer. (The library
-    routes more cheaply than the textbook, so it saves less; see lesson 15.)""")
+lesson.table(["network", "layer", "weights", "multiply-adds for a word"], rows)
+lesson.say(f"""In these layers, the improved network has {weights:.2f} times the weights, and does {work:.2f}
+    times the work. The library routes in a cheaper way than we counted here, so it saves less (lesson 15).""")
 
-page, (left, right) = lesson.figure(1, 2, (12, 4.4), width_ratios=[3, 2])
-shown = np.ma.masked_equal([*reach.values()], 0)
-image = left.imshow(
-    shown, cmap="Blues", vmin=-0.3, vmax=1, extent=(-5.5, 5.5, len(shown) - 0.5, -0.5), aspect="auto"
-)
-left.set_yticks(range(len(shown)), [f"{name}: {layer}" for name, layer in reach])
-left.set(title="Which words reach position 0", xlabel="position of the word", xticks=range(-5, 6))
-page.colorbar(image, label="gradient, relative to the largest").ax.set_ylim(0, 1)
-below = np.zeros(2)
+# %%
+page, axes = lesson.figure(1, 1, (9, 2.9))
+start = np.zeros(2)
 for layer, colour, hatch in zip(WIDTHS, [BLUE, GREEN, ORANGE, PURPLE], ["", "..", "//", ""], strict=True):
-    heights = np.array([costs[name].get(layer, (0, 0))[1] for name in nets]) / 1000
-    right.bar(list(nets), heights, bottom=below, color=colour, hatch=hatch, edgecolor="white", label=layer)
-    below += heights
-right.set(
-    title="Where the work goes",
-    xlabel="network",
-    ylabel="thousand multiply-adds a word",
-    ylim=(0, 1.5 * below.max()),
-)
-right.legend(loc="upper center", reverse=True, fontsize=10)
-lesson.show(page, "06_field_and_cost")
+    widths = np.array([costs[name].get(layer, (0, 0))[1] for name in nets]) / 1000
+    axes.barh(list(nets), widths, left=start, color=colour, hatch=hatch, edgecolor="white", label=layer)
+    start += widths
+axes.set(title="The work of each layer", xlabel="thousands of multiply-adds for a word", ylim=(1.6, -0.6))
+page.legend(loc="outside lower center", ncols=4, fontsize=10)
+lesson.show(page, "06_cost")
 
 # %% [markdown]
 # ## 4. What each depth responds to
 #
-# The paper's Figure 5 uses pictures to show that deeper convolutions find higher features. Here is the
-# counterpart for text. Train a small improved net, and list the unseen passages that most excite one unit at
-# each depth. To put a number on "higher", ask how well that unit's mean activity alone tells the class.
+# The paper's Figure 5 uses images to show that deeper convolutions find more abstract features. We do the
+# same for text. We train a small improved network on film reviews with `Trainer`, the library's version of
+# lesson 04's loop.
+#
+# At each depth, we take the one output whose mean over a sentence has the highest **correlation** (相关系数)
+# with the class. A correlation is 0 for no relation, and 1 for a perfect one. Then we list the unseen
+# passages that make this output largest. `<unk>` is a word that is too rare to have its own vector.
 
 # %%
-lesson.heading("4. What each depth responds to (the paper's Figure 5, for text)")
 reviews = lesson.film_reviews()
 sizes = {"embedding_size": 32, "filters": 32, "primary_capsules": 4, "conv_capsules": 2, "window_capsules": 4}
 net = Improved(len(reviews.vocabulary), classes=2, **sizes)
@@ -159,42 +162,43 @@ recipe = Recipe(learning_rate=0.004, epochs=lesson.size(3, quick=1), min_steps=0
 Trainer(net, recipe).fit(reviews.training, reviews.validation)
 
 unseen = nn.Batch.of(reviews.validation.texts)
-tokens = np.array(reviews.vocabulary.words)[unseen.ids]
 with no_grad():
     outputs = layer_outputs(net, unseen)
 
 
 def correlations(activity: Array) -> Array:
-    """activity [words, units] -> how each unit's mean over a sentence goes with a positive review."""
+    """activity [words, units] -> each unit's correlation with a positive review."""
     means = np.add.reduceat(activity, unseen.offsets[:-1]) / unseen.lengths[:, None]
     return np.corrcoef(means.T, reviews.validation.labels)[-1, :-1]
 
 
-lesson.say("""We trained a small improved net on film reviews. At each depth, take the one output that best tells
-    the class. These unseen passages drive it furthest (<unk> is a word too rare to have a vector):""")
-telling = {}
+# %% folded
+tokens, best, rows = np.array(reviews.vocabulary.words)[unseen.ids], {}, []
 for layer, output in outputs.items():
     activity = output.data.reshape(len(tokens), -1)  # a filter, or one dimension of a capsule
     correlation = correlations(activity)
     unit = np.abs(correlation).argmax()
-    telling[layer] = abs(correlation[unit])
-    print(
-        f"  {layer}: correlation {telling[layer]:.2f} with a {reviews.classes[int(correlation[unit] > 0)]} review"
-    )
+    best[layer] = abs(correlation[unit])
     passages = {}  # the best one from each sentence
     for start, end in unseen.windows(fields["improved", layer])[np.argsort(-activity[:, unit])[:50]]:
         passages.setdefault(np.searchsorted(unseen.offsets, start, "right"), " ".join(tokens[start:end]))
-    for passage in list(passages.values())[:3]:
-        print(f"      {passage}")
-
-gain = telling["second convolution"] - telling["n-gram convolution"]
-by_length = np.abs(correlations(ops.length(outputs["second convolution"]).data)).max()
-lesson.say(f"""Deeper outputs answer to longer passages. From the first convolution to the second, the
-    correlation {"rose" if gain > 0 else "fell"} by {abs(gain):.2f} in this one run. The lengths of the second one's
-    capsules reach {by_length:.2f}, so there the class lies more in their
-    {"direction" if by_length < telling["second convolution"] else "length"}.""")
+    first, *others = list(passages.values())[:3]
+    rows.append([layer, reviews.classes[int(correlation[unit] > 0)], f"{best[layer]:.2f}", first])
+    rows += [["", "", "", passage] for passage in others]
+lesson.table(["layer", "class", "correlation", "passages"], rows)
 
 # %%
-lesson.heading("Try next")
-lesson.say("""Give the improved net of part 1 conv_capsules=16, as many as there are primary capsules (and change
-    the 8 in the reshape). Does the new layer still pay for itself?""")
+by_length = np.abs(correlations(ops.length(outputs["second convolution"]).data)).max()
+lesson.say(f"""Deeper outputs respond to longer passages. In this one run, the best correlation is
+    {best["n-gram convolution"]:.2f} after the first convolution, and {best["second convolution"]:.2f} after the
+    second. The lengths of the second convolution's capsules reach {by_length:.2f}, so there the class is shown
+    more by the {"direction" if by_length < best["second convolution"] else "length"}.""")
+
+# %% [markdown]
+# ## Try next
+#
+# Give the improved network of part 1 as many new capsules as primary capsules: `conv_capsules=16`. Change the
+# 8 in the `reshape` too. Does the network still do less work than Zhao's?
+
+# %%
+lesson.finish()
