@@ -75,9 +75,8 @@ gradient, rows = dict.fromkeys(nodes, 0.0) | {loss: 1.0}, []
 for node in reversed(nodes):
     for source, slope in node.inputs:
         gradient[source] += gradient[node] * slope
-        rows.append(
-            [node.name, source.name, *(f"{n:.3f}" for n in (gradient[node], slope, gradient[source]))]
-        )
+        numbers = (f"{number:.3f}" for number in (gradient[node], slope, gradient[source]))
+        rows.append([node.name, source.name, *numbers])
 
 direct, through_tanh = t.value, h.value * (1 - t.value**2)
 assert math.isclose(gradient[h], direct + through_tanh)  # the product rule, which we never wrote
@@ -179,7 +178,7 @@ assert np.isclose(weight.grad, 3 * bias.grad) and np.allclose(before - [weight.i
 # larger share:
 #
 #     c_j = exp(b_j) / (Σ_k exp(b_k))
-#     db_j = c_j (dc_j − Σ_k c_k dc_k)        its backward pass, derived in lesson 03
+#     db_j = c_j dc_j − c_j Σ_k c_k dc_k        its backward pass, derived in lesson 03
 #
 # Our code has a bug: it takes the plain mean of $dc$ in place of the sum. A wrong backward pass raises no
 # error, and the network often still learns, only worse. So we measure each slope too, by a tiny change $ε$ of

@@ -126,7 +126,7 @@ for row, (name, u) in zip(grid, faces.items(), strict=True):
     length = np.linalg.norm(capsule[name])
     row[3].text(0, -1.3, f"capsule: {length:.2f}\nneuron: {neuron[name]:.2f}", ha="center")
     row[0].set(ylabel=name, xlim=(-2.1, 2.1), ylim=(-1.8, 2.4), xticks=[-1, 0, 1], yticks=[-1, 0, 1, 2])
-titles = ["the parts u", "1. votes û = u W", "2, 3. weighted and added", "4. squashed: v"]
+titles = ["the parts u", "1. votes û = u W", "2, 3. weighted sum", "4. squashed: v"]
 for top, title in zip(grid[0], titles, strict=True):
     top.set_title(title)
 page.supxlabel("dimension 1", size=11)

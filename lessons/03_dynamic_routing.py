@@ -55,10 +55,10 @@ lesson.say(f"""The longest vote for A has the length {pooled[0]:.2f}, and for B 
 # scores $b$, the **logits**, through a **softmax**: it makes any numbers into positive shares that add up to 1.
 # All logits start at 0. With $û_ij$ for the vote of child $i$ for parent $j$, repeat these four lines:
 #
-#     c_ij = exp(b_ij) / (Σ_k exp(b_ik))        1. softmax over the parents
-#     s_j = Σ_i c_ij û_ij                       2. each parent adds up its votes
-#     v_j = s_j · |s_j| / (1 + |s_j|²)          3. squash: the length goes below 1
-#     b_ij ← b_ij + û_ij · v_j                  4. add the agreement
+#     c_ij = exp(b_ij) / (Σ_k exp(b_ik))        line 1: softmax over the parents
+#     s_j = Σ_i c_ij û_ij                       line 2: each parent adds up its votes
+#     v_j = s_j · |s_j| / (1 + |s_j|²)          line 3: squash the length below 1
+#     b_ij ← b_ij + û_ij · v_j                  line 4: add the agreement
 #
 # The **agreement** is a dot product: it is positive where a vote points the same way as its parent. Nothing
 # here is learned, and nothing is kept. The logits start from 0 again for every input.
@@ -98,7 +98,7 @@ lesson.table(["iteration", "couplings of children 1 to 5 to A", "length of A", "
 # more. **Routing has changed the answer.**
 
 # %%
-page, grid = lesson.figure(2, 3, (9.6, 7), sharex=True, sharey=True, subplot_kw={"aspect": "equal"})
+page, grid = lesson.figure(2, 3, (9.6, 7.5), sharex=True, sharey=True, subplot_kw={"aspect": "equal"})
 for number, (c, _, v) in enumerate(history, 1):
     for j, (name, colour) in enumerate([("A", BLUE), ("B", ORANGE)]):
         axes, lengths = grid[j, number - 1], np.linalg.norm(v, axis=-1)
@@ -252,7 +252,7 @@ lesson.show(page, "03_sentence")
 # each of these slopes by $dc_ik$, and add them up over $k$:
 #
 #     ∂c_ik / ∂b_ij = c_ik (δ_kj − c_ij)            $δ_kj$ is 1 if $k = j$, and otherwise 0
-#     db_ij += c_ij (dc_ij − Σ_k c_ik dc_ik)
+#     db_ij += c_ij dc_ij − c_ij Σ_k c_ik dc_ik
 #
 # This $db$ is the $db′$ of the iteration before. Every iteration uses the votes twice, so it adds to $dû$
 # twice.

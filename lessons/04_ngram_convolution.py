@@ -124,7 +124,8 @@ assert np.allclose(ops.conv1d(Tensor(x[None]), Tensor(weight), Tensor(bias)).dat
 # A softmax (lesson 00) turns the scores $z$ into a probability for each class. The loss is the **cross-entropy**
 # (交叉熵). It is 0 if the true class $y$ has the probability 1, and it grows as that probability falls:
 #
-#     loss = −ln (exp(z_y) / (Σ_j exp(z_j)))
+#     p_j = exp(z_j) / (Σ_k exp(z_k))
+#     loss = −ln p_y
 #
 # Each step takes the mean loss of one batch, and Adam (lesson 00) moves the weights. One pass over all the training
 # sentences is an **epoch** (轮). We train for two.
