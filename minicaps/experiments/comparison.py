@@ -20,6 +20,14 @@ class Difference:
     mean: float
     margin: float  # infinite with one seed
 
+    @staticmethod
+    def of(first: Sequence[float], second: Sequence[float]) -> "Difference":
+        gaps = [float(a - b) for a, b in zip(first, second, strict=False)]
+        if len(gaps) < 2:
+            return Difference(gaps[0] if gaps else math.nan, math.inf)
+        error = statistics.stdev(gaps) / math.sqrt(len(gaps))
+        return Difference(statistics.fmean(gaps), float(student.ppf(0.975, len(gaps) - 1)) * error)
+
     @property
     def clear(self) -> bool:
         """False if it is within the noise of the seeds."""
@@ -42,11 +50,7 @@ class Comparison:
 
     def difference(self, name: str, other: str, part: str = "test") -> Difference:
         """By how much `name` leads `other`, over the seeds that both have."""
-        gaps = [a - b for a, b in zip(self.percents(name, part), self.percents(other, part), strict=False)]
-        if len(gaps) < 2:
-            return Difference(gaps[0] if gaps else math.nan, math.inf)
-        error = statistics.stdev(gaps) / math.sqrt(len(gaps))
-        return Difference(statistics.fmean(gaps), float(student.ppf(0.975, len(gaps) - 1)) * error)
+        return Difference.of(self.percents(name, part), self.percents(other, part))
 
     def markdown(self, extra: Mapping[str, Mapping[str, str]] | None = None) -> str:
         """Mean ± standard deviation over the seeds. `extra` adds columns: {heading: {contender: text}}."""

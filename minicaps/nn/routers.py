@@ -14,6 +14,7 @@ import numpy as np
 from minicaps import ops
 from minicaps.kernels import Array
 from minicaps.kernels.runtime.devices import to_host
+from minicaps.nn.learned_routers import AttentionRouting, EMRouting
 from minicaps.ops.checks import check_count
 from minicaps.tensor import Tensor, as_tensor, no_grad
 
@@ -87,6 +88,7 @@ ROUTERS: dict[str, Router] = {
     router.__name__: router
     for router in (dynamic, uniform, replaced_logits, last_iteration_gradient, leaky_softmax, length_weighted)
 }
+ROUTERS |= {"em": EMRouting(), "attention": AttentionRouting()}  # each layer builds a copy
 
 
 def entropy(couplings: Array) -> Array:

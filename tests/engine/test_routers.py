@@ -24,6 +24,7 @@ from minicaps.nn import routers
 
 random_votes = st.builds(capsules, rngs, st.just(2), st.integers(1, 5), small, small)
 VOTES = capsules(np.random.default_rng(0), 2, 5, 3, 4)
+WITHOUT_WEIGHTS = [name for name, router in routers.ROUTERS.items() if not hasattr(router, "build")]
 
 
 def run(name, votes):
@@ -80,13 +81,13 @@ def test_last_iteration_gradient_treats_the_couplings_as_constants(backend):
         gradcheck(routers.last_iteration_gradient, VOTES)
 
 
-@pytest.mark.parametrize("name", routers.ROUTERS)
+@pytest.mark.parametrize("name", WITHOUT_WEIGHTS)
 def test_zero_votes_are_padding_to_every_router(backend, name):
     padded = np.concatenate([VOTES, np.zeros_like(VOTES)], axis=1)
     assert_allclose(run(name, tensor(padded)).data, run(name, tensor(VOTES)).data)
 
 
-@pytest.mark.parametrize("name", routers.ROUTERS)
+@pytest.mark.parametrize("name", WITHOUT_WEIGHTS)
 @pytest.mark.parametrize("size", [0, 1e-30, 1e18])
 def test_every_router_stays_finite(backend, name, size):
     for array in forward_and_backward(partial(run, name), np.float32(size * VOTES)):
