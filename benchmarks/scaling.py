@@ -1,4 +1,4 @@
-"""How our time and memory grow with the tokens, how long we take to start, and to classify one text."""
+"""How our time and memory grow with the tokens, and how long we take to start."""
 
 import argparse
 import subprocess
@@ -7,21 +7,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import repeat
-from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-import minicaps
 from benchmarks import harness
 from benchmarks.workload import PAPER_MODELS, RECIPE, Batch, Workload, load_workload
 from minicaps import nn
-from minicaps.data.named import NAMED_CORPORA
 from minicaps.training.trainer import Trainer
 
 FACTOR, STEPS = 10, 5
-SHORT_TEXT = "a warm and funny film that never outstays its welcome"
 
 
 def more_texts(batches: list[Batch]) -> Batch:
@@ -118,29 +114,7 @@ def compilation(options: argparse.Namespace) -> None:
     harness.print_table(title, ["", "empty cache", "cached"], rows)
 
 
-def one_text(path: Path) -> tuple[float, float]:
-    """Seconds for the first prediction, with imports and loading, and the median of 300 later ones."""
-    first = harness.seconds_of(lambda: minicaps.load(path).predict([SHORT_TEXT]))
-    times = harness.time_each(minicaps.load(path).predict, repeat([[SHORT_TEXT]]), seconds=0, at_least=300)
-    return first, median(times)
-
-
-def latency(options: argparse.Namespace) -> None:
-    corpus, rows = NAMED_CORPORA["rotten-tomatoes"](), []
-    with TemporaryDirectory() as folder:
-        for model in options.models:
-            path = Path(folder) / f"{model}.safetensors"
-            minicaps.TextClassifier(model=model, epochs=1).fit(corpus.texts[::8], corpus.labels[::8]).save(
-                path
-            )
-            with harness.fresh_process() as call:
-                first, later = call("benchmarks.scaling:one_text", path)
-            rows.append([model, f"{first:.2f}", f"{later * 1e3:.2f}"])
-    title = f"`predict` on one text of {len(SHORT_TEXT.split())} words"
-    harness.print_table(title, ["", "import, load and first call, s", "later calls, median ms"], rows)
-
-
-PARTS = {"growth": growth, "start-up": start_up, "compilation": compilation, "latency": latency}
+PARTS = {"growth": growth, "start-up": start_up, "compilation": compilation}
 
 
 def main() -> None:

@@ -79,9 +79,8 @@ class Workload:
     variant: str = ""
 
     def new_model(self, name: str, **options: Any) -> Model:
-        return MODELS[name](
-            self.words, self.classes, **MODELS[name].options_for(self.longest, None), **options
-        )
+        sizes = {"positions": self.longest} if name == "cnn" else {}
+        return MODELS[name](self.words, self.classes, **sizes, **options)
 
     def typical(self, count: int) -> Self:
         """The batches whose longest text is that of the median batch, or up to two tokens shorter.
