@@ -150,4 +150,4 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "minicaps.cli.train" in modules
-    assert not {"numba", "sklearn", "scipy", "matplotlib", "jieba", "openpyxl", "pooch"} & set(modules)
+    assert not {"numba", "sklearn", "scipy", "matplotlib", "rjieba", "openpyxl", "pooch"} & set(modules)

@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
 
     try:
-        if "backend" in args:  # before any file is read
+        if getattr(args, "backend", None):  # before any file is read
             check_backend(args.backend)
         status = int(args.run(args) or 0)
         sys.stdout.flush()

@@ -7,8 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from minicaps.kernels import use_backend
+
 if TYPE_CHECKING:
     from minicaps.classifier.predictor import Predictor
+
+FEW_TOKENS = 4000  # NumPy has scored this many before the compiled kernels are loaded
 
 
 class Answer(NamedTuple):
@@ -24,7 +28,8 @@ class Answer(NamedTuple):
 def answers_of(model: Predictor, texts: Sequence[str], top: int = 0) -> tuple[list[Answer], int]:
     """An answer for each text, and how many texts were cut."""
     batch, cut = model.encode(texts)
-    probabilities = model.probabilities_of(batch)
+    with use_backend("numpy" if len(batch.ids) < FEW_TOKENS else "numba"):  # unless the model names a backend
+        probabilities = model.probabilities_of(batch)
     counts = model.present_in(probabilities).sum(axis=1).tolist()  # the predicted classes are the likeliest
     order = np.argsort(-probabilities, axis=1, kind="stable")[:, : max(top, *counts)]
     labels, values = model.classes_[order].tolist(), np.take_along_axis(probabilities, order, 1).tolist()

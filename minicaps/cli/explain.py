@@ -17,10 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from minicaps.classifier.estimator import load
+    from minicaps.classifier.predictor import Predictor
     from minicaps.visual.explaining import explain
 
-    model = load(args.model)
+    model = Predictor.open(args.model)
     page = _default_page(Path(args.model)) if args.out is None else args.out
     check_writable(page, args.model, replaces="page")
     explanation = explain(model, args.text)

@@ -11,7 +11,9 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
 
 def add_saved_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file that `minicaps train --out` wrote")
-    add_backend(parser)
+    parser.add_argument(
+        "--backend", choices=list(BACKENDS), help="(default: numba, or numpy for a few texts)"
+    )
 
 
 def positive(text: str) -> int:

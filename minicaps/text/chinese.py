@@ -1,13 +1,8 @@
 """Chinese is written without gaps (分词, word segmentation, puts them in)."""
 
 import functools
-import logging
-import marshal
 import re
-import warnings
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,28 +42,15 @@ def cut_by_lexicon(run: str, lexicon: Collection[str]) -> Iterator[str]:
         start = end
 
 
-@functools.lru_cache(maxsize=2**15)  # bylines, footers and stock phrases come again and again
 def cut_by_jieba(run: str) -> list[str]:
     """The likeliest words under jieba's dictionary."""
-    return list(_jieba().cut(run))
+    words: list[str] = _jieba().cut(run)
+    return words
 
 
 @functools.cache
 def _jieba() -> Any:
-    """A quiet segmenter of our own, so that words a program adds to jieba's do not change our tokens."""
-    import platformdirs
+    """jieba's Rust edition. A segmenter of our own, so that words which a program adds do not change our tokens."""
+    import rjieba
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        import jieba
-
-    jieba.setLogLevel(logging.CRITICAL)
-    segmenter = jieba.Tokenizer()
-    segmenter.tmp_dir = platformdirs.user_cache_dir("minicaps")  # its default is shared by all users
-    folder = Path(segmenter.tmp_dir)
-    with suppress(OSError, EOFError, ValueError, TypeError):  # jieba then loads, and caches, by itself
-        folder.mkdir(parents=True, exist_ok=True)
-        # Its own loader reads the same cache in tiny pieces, and takes three times as long.
-        segmenter.FREQ, segmenter.total = marshal.loads((folder / "jieba.cache").read_bytes())
-        segmenter.initialized = True
-    return segmenter
+    return rjieba.Jieba()

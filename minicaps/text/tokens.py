@@ -34,9 +34,6 @@ _ASCII_WORD = re.compile(rf"{_ENDING}|[0-9a-z]{{1,40}}|[!?%$]")  # the same for 
 _GAPLESS_RUN = regex.compile(f"(?V1){_GAPLESS}+")
 _CHARACTER = regex.compile(r"[^\s\p{Control}\p{Format}\p{Surrogate}]")
 
-# jieba cuts this many characters in about the time that a new process needs to load its dictionary.
-CHARACTERS_A_PROCESS = 400_000
-
 
 def normalise(text: str) -> str:
     """One spelling for what reads the same: no HTML, no full-width letters, lower case."""
@@ -97,29 +94,8 @@ class Tokenizer:
 
     def tokenize_all(self, texts: Sequence[str]) -> tuple[list[list[str]], int]:
         """The tokens of each text, and how many texts were longer than the limit."""
-        processes = min(self._work_for_jieba(texts) // CHARACTERS_A_PROCESS, 8)
-        results = self._tokenize_in(processes, texts) if processes > 1 else self._tokenize_each(texts)
+        results = [self._tokenize(text) for text in texts]
         return [tokens for tokens, _ in results], sum(was_cut for _, was_cut in results)
-
-    def _work_for_jieba(self, texts: Sequence[str]) -> int:
-        """Roughly how many characters jieba will see. All other cutting is too quick to share out."""
-        if self.unit == "characters" or self.lexicon:
-            return 0
-        chinese_texts = (
-            text for text in texts if not text.isascii() and chinese.HAN_RUN.search(text, 0, 200)
-        )
-        return sum(min(len(text), 2 * self.max_tokens) for text in chinese_texts)
-
-    def _tokenize_in(self, processes: int, texts: Sequence[str]) -> list[tuple[list[str], bool]]:
-        """joblib's processes, unlike those of multiprocessing, do not run the user's script again."""
-        from joblib import Parallel, cpu_count, delayed
-
-        size = len(texts) // (16 * processes) + 1
-        jobs = (delayed(self._tokenize_each)(texts[i : i + size]) for i in range(0, len(texts), size))
-        return [result for part in Parallel(min(processes, cpu_count()))(jobs) for result in part]
-
-    def _tokenize_each(self, texts: Sequence[str]) -> list[tuple[list[str], bool]]:
-        return [self._tokenize(text) for text in texts]
 
     def _tokenize(self, text: str) -> tuple[list[str], bool]:
         """Look only at as much of the text as the limit needs."""

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain, compress, repeat
+from itertools import accumulate, chain, compress, pairwise, repeat
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -49,8 +49,10 @@ class Vocabulary:
 
     def encode_all(self, token_lists: Sequence[Sequence[str]], new_words: Sequence[str] = ()) -> list[Array]:
         """`new_words` get the ids after the vocabulary's own."""
-        ids = self._ids | {word: n for n, word in enumerate(new_words, len(self))} if new_words else self._ids
-        return [np.fromiter(map(ids.get, text, repeat(0)), np.int64, len(text)) for text in token_lists]
+        new_ids, tokens = {word: n for n, word in enumerate(new_words, len(self))}, list(chain(*token_lists))
+        ids = np.fromiter(map(self._ids.get, tokens, repeat(0)), np.int64, len(tokens))
+        ids[ids == 0] = [new_ids.get(tokens[n], 0) for n in np.flatnonzero(ids == 0).tolist()]
+        return [ids[start:end] for start, end in pairwise(accumulate(map(len, token_lists), initial=0))]
 
     def batch_of(self, token_lists: Sequence[Sequence[str]]) -> Batch:
         """The texts as a network reads them, with the vectors of their new words."""

@@ -19,13 +19,13 @@ from minicaps.tensor import Tensor, no_grad
 from minicaps.visual.explanation import Explanation, Trace
 
 if TYPE_CHECKING:
-    from minicaps.classifier.estimator import TextClassifier
+    from minicaps.classifier.predictor import Predictor
 
 MAX_VOTES = 2**26  # numbers; 512 tokens and 100 classes make a fifth of this
 UNTRACEABLE = "cannot trace this router: it must make its parents from `votes.weighted_sum(couplings)`"
 
 
-def explain(model: TextClassifier, text: str) -> Explanation:
+def explain(model: Predictor, text: str) -> Explanation:
     """Trace how a fitted capsule model routes the words of `text` to its classes."""
     layers = _class_layers(model)
     if not isinstance(text, str):
@@ -66,7 +66,7 @@ def explain(model: TextClassifier, text: str) -> Explanation:
     )
 
 
-def _class_layers(model: TextClassifier) -> list[nn.ClassCapsules]:
+def _class_layers(model: Predictor) -> list[nn.ClassCapsules]:
     if not hasattr(model, "network_"):
         raise MinicapsError("explain needs a trained TextClassifier: call fit, or minicaps.load, first")
     layers = [layer for name, layer in model.network_.members() if isinstance(layer, nn.ClassCapsules)]
@@ -77,7 +77,7 @@ def _class_layers(model: TextClassifier) -> list[nn.ClassCapsules]:
     return layers
 
 
-def _notes(model: TextClassifier, towers: list[Trace]) -> list[str]:
+def _notes(model: Predictor, towers: list[Trace]) -> list[str]:
     """What a reader must know to read this model's numbers rightly."""
     options, capsules = describe(model.network_), sum(tower.votes.shape[1] for tower in towers)
     notes = [_("A word's capsules also see its neighbours, through the convolutions.")]

@@ -70,7 +70,7 @@ from minicaps import models, nn
 with minicaps.use_backend("numpy"):
     models.Improved(words=5, classes=2)(nn.Batch.of([[1, 2]])).sum().backward()
 assert dict(os.environ) == environment
-print(*{"numba", "sklearn", "scipy", "jieba", "matplotlib", "openpyxl", "pooch", "polib"} & set(sys.modules))
+print(*{"numba", "sklearn", "scipy", "rjieba", "matplotlib", "openpyxl", "pooch", "polib"} & set(sys.modules))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert (result.stdout.strip(), result.stderr) == ("", "")

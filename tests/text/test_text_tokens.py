@@ -2,9 +2,6 @@
 
 import dataclasses
 import json
-import os
-import subprocess
-import sys
 from collections import Counter
 
 import numpy as np
@@ -121,20 +118,11 @@ def test_wrong_settings(fields):
         Tokenizer(**fields)
 
 
-def test_processes_are_quiet_and_need_no_main_guard_or_cache(tmp_path):
-    (tmp_path / "file").touch()
-    (script := tmp_path / "script.py").write_text(
-        "import json\n"
-        "from minicaps.text import tokens\n"
-        "tokens.CHARACTERS_A_PROCESS = 100\n"
-        "texts = [f'{i}我们喜欢编程' for i in range(40)]\n"
-        "print(json.dumps(tokens.Tokenizer(max_tokens=3).tokenize_all(texts)))\n",
-        encoding="utf-8",
-    )
-    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "file")}
-    done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment)
-    assert done.stderr == ""
-    assert json.loads(done.stdout) == [[[str(i), "我们", "喜欢"] for i in range(40)], 40]
+def test_words_that_a_program_adds_to_jieba_change_no_token():
+    import rjieba
+
+    rjieba.add_word("们喜欢编", 10**7, "n")
+    assert Tokenizer()("我们喜欢编程") == ["我们", "喜欢", "编程"] != rjieba.cut("我们喜欢编程")
 
 
 def test_vocabulary_by_frequency():
