@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,13 @@ def conv1d(b: int, length: int, e: int, k: int, f: int, padding: str = "valid", 
     return Case("conv1d", [(b, length, e), (k, e, f), (f,)], [1, 0.1, 1], b * length * k * max(e, f), options)
 
 
+def conv2d(b: int, side: int, e: int, k: int, f: int, stride: int = 1) -> Case:
+    options = {"padding": "valid", "stride": stride}
+    return Case(
+        "conv2d", [(b, side, side, e), (k, k, e, f), (f,)], [1, 0.1, 1], b * side**2 * k * max(e, f), options
+    )
+
+
 def squash(*shape: int) -> Case:
     return Case("squash", [shape], [shape[-1] ** -0.5], math.prod(shape))
 
@@ -57,6 +64,10 @@ def dynamic_routing(b: int, i: int, j: int, o: int) -> Case:
 
 def route(b: int, i: int, d: int, j: int, o: int) -> Case:
     return Case("route", [(b, i, d), (j, d, o)], [0.5 * j**0.5 / (i * o) ** 0.5, d**-0.5], b * i * j * o)
+
+
+def unshared_route(b: int, i: int, d: int, j: int, o: int) -> Case:
+    return replace(route(b, i, d, j, o), shapes=[(b, i, d), (i, j, d, o)])
 
 
 # examples, children, their dimension, parents, their dimension
@@ -87,6 +98,10 @@ CASES = [
     conv1d(128, 150, 4, 3, 32, "same"),
     conv1d(512, 5, 100, 4, 100),
     conv1d(512, 50, 16, 5, 128, "same"),
+    conv2d(64, 12, 1, 7, 32),
+    conv2d(32, 28, 1, 9, 256),
+    conv2d(16, 20, 64, 9, 64, stride=2),
+    conv2d(8, 32, 3, 3, 16),
     squash(1, 2, 4),
     squash(1, 2000, 16),
     squash(7, 15, 13),
@@ -97,6 +112,10 @@ CASES = [
     squash(512, 2000, 4),
     *(dynamic_routing(b, i, j, o) for b, i, _, j, o in _ROUTINGS),
     *(route(*sizes) for sizes in _ROUTINGS),
+    route(16, 30, 16, 1000, 16),
+    unshared_route(64, 144, 8, 10, 16),
+    unshared_route(16, 1152, 8, 10, 16),
+    unshared_route(512, 24, 16, 16, 16),
 ]
 
 

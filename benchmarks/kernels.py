@@ -1,4 +1,4 @@
-"""Time conv1d, squash and the two routing ops on their own, against PyTorch eager in its fastest form."""
+"""Time the convolutions, squash and the two routing ops on their own, against PyTorch eager in its fastest form."""
 
 import argparse
 import pkgutil

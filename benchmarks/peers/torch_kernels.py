@@ -26,11 +26,31 @@ def conv_channels_last(x: Tensor, weight: Tensor, bias: Tensor, padding: str, st
     return functional.conv2d(image, kernel, bias, (1, stride), padding).squeeze(2).mT
 
 
+def conv2d(x: Tensor, weight: Tensor, bias: Tensor, padding: str, stride: int) -> Tensor:
+    return functional.conv2d(x, weight, bias, stride, padding).permute(0, 2, 3, 1)
+
+
+def conv2d_channels_last(x: Tensor, weight: Tensor, bias: Tensor, padding: str, stride: int) -> Tensor:
+    return conv2d(x.permute(0, 3, 1, 2), weight.permute(0, 3, 1, 2), bias, padding, stride)
+
+
+def unshared(routing: Callable[..., Tensor], axes: str) -> Callable[..., Tensor]:
+    return lambda u, w: routing(torch.einsum(f"nid,ijdo->{axes}", u, w).contiguous())
+
+
 # op -> form -> (function, {input number: the order of its axes}). A form gets the layout it likes, untimed.
 FORMS: dict[str, dict[str, tuple[Callable[..., Tensor], dict[int, tuple[int, ...]]]]] = {
     "conv1d": {
         "channels first": (conv_channels_first, {0: (0, 2, 1), 1: (2, 1, 0)}),
         "channels last": (conv_channels_last, {1: (2, 0, 1)}),
+    },
+    "conv2d": {
+        "channels first": (conv2d, {0: (0, 3, 1, 2), 1: (3, 2, 0, 1)}),
+        "channels last": (conv2d_channels_last, {1: (3, 0, 1, 2)}),
+    },
+    "unshared": {
+        "products": (unshared(capsules.routing_by_products, "njio"), {}),
+        "broadcasts": (unshared(capsules.routing_by_broadcasts, "nijo"), {}),
     },
     "squash": {"plain": (capsules.squash, {})},
     "dynamic_routing": {
@@ -47,9 +67,10 @@ FORMS: dict[str, dict[str, tuple[Callable[..., Tensor], dict[int, tuple[int, ...
 
 
 def passes(case: Case) -> dict[str, Pass]:
+    forms = FORMS["unshared" if case.op == "route" and len(case.shapes[1]) == 4 else case.op]
     return {
         name: _pass(case, partial(function, **case.options), layouts)
-        for name, (function, layouts) in FORMS[case.op].items()
+        for name, (function, layouts) in forms.items()
     }
 
 

@@ -68,18 +68,17 @@ def conv1d(
 def conv2d(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, padding: str = "valid", stride: int = 1
 ) -> Tensor:
-    """x [B, H, W, E], weight [K, L, E, F] -> [B, H′, W′, F]. Each patch is looked up as one row, and multiplied."""
+    """x [B, H, W, E], weight [K, L, E, F] -> [B, H′, W′, F]. It is conv1d along each band of K rows."""
     maybe_bias = {} if bias is None else {"bias": (bias, "F")}
     check_shapes("conv2d", may_be_empty="B", x=(x, "BHWE"), weight=(weight, "KLEF"), **maybe_bias)
     _check_window("conv2d", padding, stride, x, weight)
     K, L, E, F = weight.shape
-    if padding == "same":
-        x = pad(x, [(0, 0), ((K - 1) // 2, K // 2), ((L - 1) // 2, L // 2), (0, 0)])
-    pixels = np.arange(np.prod(x.shape[:3])).reshape(x.shape[:3])
-    patches = np.lib.stride_tricks.sliding_window_view(pixels, (K, L), (1, 2))[:, ::stride, ::stride]
-    rows = embedding(x.reshape(-1, E), patches).reshape(*patches.shape[:3], K * L * E)
-    y = rows @ weight.reshape(-1, F)
-    return y if bias is None else y + bias
+    x = pad(x, [(0, 0), ((K - 1) // 2, K // 2), (0, 0), (0, 0)]) if padding == "same" else x
+    B, H, W, _ = x.shape
+    bands = np.lib.stride_tricks.sliding_window_view(np.arange(B * H * W).reshape(B, H, W), K, 1)[:, ::stride]
+    columns = embedding(x.reshape(-1, E), bands).reshape(-1, W, K * E)  # [B·H′, W, K·E]
+    y = conv1d(columns, weight.transpose(1, 0, 2, 3).reshape(L, K * E, F), bias, padding, stride)
+    return y.reshape(*bands.shape[:2], *y.shape[1:])
 
 
 def _check_window(op: str, padding: str, stride: int, x: Tensor, weight: Tensor) -> None:

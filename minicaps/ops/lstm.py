@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from minicaps.errors import MinicapsError
 from minicaps.kernels import backend
 from minicaps.ops.checks import check_packing, check_shapes
-from minicaps.tensor import Tensor, record
+from minicaps.tensor import Tensor, needs_grad, record
 
 
 def lstm(
@@ -39,5 +39,5 @@ def lstm(
     offsets, index = check_packing("lstm", len(x), [] if offsets is None else offsets, index)
     inputs = x @ input_weight + bias  # the part of the gates that does not wait for h
     kernels, z, w = backend(x.data), inputs.data, hidden_weight.data
-    last, history = kernels.lstm(z, w, offsets, index)
+    last, history = kernels.lstm(z, w, offsets, index, needs_grad(inputs, hidden_weight))
     return record(last, [inputs, hidden_weight], lambda grad: kernels.lstm_backward(z, w, history, grad))

@@ -43,7 +43,9 @@ class PackedLSTM:
     empty: Callable[[tuple[int, ...], Any], Array]
     part_count: Callable[[int, float], int]  # how many threads so much work is worth
 
-    def forward(self, inputs: Array, weight: Array, offsets: Array, index: Array) -> tuple[Array, Any]:
+    def forward(
+        self, inputs: Array, weight: Array, offsets: Array, index: Array, for_backward: bool
+    ) -> tuple[Array, Any]:
         tokens, longest_first = len(index), np.argsort(-np.diff(offsets), kind="stable")
         texts, (size, gate_size) = len(longest_first), weight.shape
         parts = self.part_count(texts // 8, tokens * weight.size / threads.MULTIPLY_ADDS_PER_ELEMENT)
@@ -60,9 +62,11 @@ class PackedLSTM:
         times_weight = self.times(weight)
 
         def run(schedule: _Schedule) -> None:
-            for _, before, now in schedule.steps:
-                times_weight(h[before], gates[now])
-                self.step(gates[now], inputs, rows_for_kernel[now], c[before], c[now], h[now])
+            for running, before, now in schedule.steps:
+                # Gates that no backward pass will need go to the same rows each time, which stay in the cache.
+                z = gates[now] if for_backward else gates[schedule.steps[0][2]][:running]
+                times_weight(h[before], z)
+                self.step(z, inputs, rows_for_kernel[now], c[before], c[now], h[now])
             last[schedule.texts] = h[schedule.last_rows]
 
         threads.run(run, schedules)

@@ -15,7 +15,7 @@ def sigmoid(x: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))  # 1 / (1 + e^−x), in a form that cannot overflow
 
 
-def lstm(inputs: Array, weight: Array, offsets: Array, index: Array) -> tuple[Array, Any]:
+def lstm(inputs: Array, weight: Array, offsets: Array, index: Array, for_backward: bool) -> tuple[Array, Any]:
     """inputs[index[n]] is x·W + bias for token n; weight [H, 4H] -> each text's last h [B, H], and the history."""
     tokens = rows_of(np.stack([offsets[:-1], offsets[1:]], axis=1))  # [B, T]
     rows = np.append(index, -1)[tokens]  # −1 after a text's end
@@ -29,7 +29,7 @@ def lstm(inputs: Array, weight: Array, offsets: Array, index: Array) -> tuple[Ar
         c = f * c + i * g
         h = np.where(rows[:, t, None] >= 0, o * np.tanh(c), h)  # a text that has ended keeps its h
         steps.append((i, f, g, o, c, c_before, h_before))
-    return h, (rows, steps)
+    return h, (rows, steps) if for_backward else None
 
 
 def lstm_backward(inputs: Array, weight: Array, history: Any, grad: Array) -> tuple[Array, Array]:
