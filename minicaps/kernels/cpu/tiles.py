@@ -6,7 +6,7 @@ from typing import Any
 from numba.core.codegen import get_host_cpu_features
 
 from minicaps.kernels import Array
-from minicaps.kernels.cpu.compiling import helper
+from minicaps.kernels.cpu.compiling import helper, inlined
 from minicaps.kernels.cpu.exponential import exp
 from minicaps.kernels.cpu.vectors import (
     LANES,
@@ -26,7 +26,7 @@ Product = Callable[[Array, Array, Array, int, bool], None]
 
 def _named(name: str, function: Any) -> Any:
     function.__qualname__ = name  # machine code is linked by name, so no two helpers may share one
-    return helper(function)
+    return function
 
 
 def _tiles(name: str, height: int, width: int, get: Any, put: Any) -> Any:
@@ -47,7 +47,7 @@ def _tiles(name: str, height: int, width: int, get: Any, put: Any) -> Any:
             for n in range(size):
                 put(out, min(first + n // width, last), column + n % width * LANES, load(tile, n, 0))
 
-    return _named(name, tiles)
+    return inlined(_named(name, tiles))  # the tile reaches the registers only when its caller is optimised
 
 
 def _product(name: str, get: Any, put: Any) -> Product:
@@ -62,7 +62,7 @@ def _product(name: str, get: Any, put: Any) -> Product:
         for column in range(edge, columns, LANES):
             narrow(a, b, out, column, add)
 
-    return _named(name, product)  # type: ignore[no-any-return]
+    return helper(_named(name, product))  # type: ignore[no-any-return]
 
 
 multiply = _product("multiply", load, store)  # the rows of out are whole vectors too
