@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from benchmarks.workload import PAPER_MODELS, VARIANTS
+from benchmarks.workload import VARIANTS
+from minicaps.models import MODELS
 
-RACES = *PAPER_MODELS, *VARIANTS
+RACES = *MODELS, *VARIANTS
 
 
 class Entry(NamedTuple):
@@ -19,7 +20,7 @@ class Entry(NamedTuple):
 OURS = "minicaps"
 _TORCH, _GRAPHS = "benchmarks.peers.torch_training", "benchmarks.peers.torch_graphs"
 _COMPILES = set(RACES) - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
-_ROUTES = "capsnet", "zhao", "improved"
+_ROUTES = "shallow", "capsnet", "zhao", "improved"
 IDIOMATIC = {
     "torch": Entry("PyTorch eager", "torch", f"{_TORCH}:Eager"),
     "torch-packed": Entry("PyTorch, packed", "torch", f"{_TORCH}:Packed", ["lstm"]),

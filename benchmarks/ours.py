@@ -35,10 +35,10 @@ def parameters_of(model: Model) -> dict[str, Tensor]:
 
 
 def starting_weights(model_name: str, workload: Workload) -> dict[str, Array]:
-    """Calibrated, and with no bias at zero, where padding that leaks in a peer would not show."""
+    """Calibrated, and with no bias or table at zero, where padding that leaks in a peer would not show."""
     model, rng = workload.new_model(model_name), np.random.default_rng(0)
     for name, p in model.parameters().items():
-        if name.endswith("bias"):
+        if name.endswith("bias") or not p.data.any():
             p.data += rng.normal(0, 0.003, p.shape)
     nn.calibrate(model, nn.Batch.of(workload.batches[0].texts))
     return {name: p.data for name, p in parameters_of(model).items()}

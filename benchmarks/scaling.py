@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.workload import PAPER_MODELS, RECIPE, Batch, Workload, load_workload
+from benchmarks.workload import RECIPE, Batch, Workload, load_workload
 from minicaps import nn
+from minicaps.models import MODELS
 from minicaps.training.trainer import Trainer
 
 FACTOR, STEPS = 10, 5
@@ -82,7 +83,7 @@ def first_use(model: str) -> float:
     packed = nn.Batch.of(batch.texts)
 
     def use() -> None:
-        trainer = calibrated_trainer(model, Workload(words=20, classes=2, longest=20, batches=[batch]))
+        trainer = calibrated_trainer(model, Workload(20, 2, 20, np.unique(packed.pairs()), [batch]))
         trainer.step(packed, batch.labels)
         trainer.model.scores(packed)
 
@@ -120,7 +121,7 @@ PARTS = {"growth": growth, "start-up": start_up, "compilation": compilation}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--models", nargs="+", choices=PAPER_MODELS, default=PAPER_MODELS)
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--corpus", choices=["sogou", "imdb"], default="sogou", help="for the growth part")
     options = parser.parse_args()
     print(harness.describe_machine())

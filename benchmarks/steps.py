@@ -1,4 +1,4 @@
-"""Time whole training steps, and prediction, of the five models in minicaps, PyTorch and JAX."""
+"""Time whole training steps, and prediction, of the models in minicaps, PyTorch and JAX."""
 
 import argparse
 import json

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
+from minicaps import nn
 from minicaps.data.named import NAMED_CORPORA
 from minicaps.data.split import split
 from minicaps.kernels import Array
-from minicaps.models import CNN, MODELS, Model, Zhao
+from minicaps.models import CNN, MODELS, Model, Shallow, Zhao
 from minicaps.recipes import Recipe
 from minicaps.text.tokens import Tokenizer
 from minicaps.text.vocabulary import Vocabulary
@@ -18,7 +19,6 @@ from minicaps.text.vocabulary import Vocabulary
 RECIPE = Recipe(optimiser="adam", learning_rate=2e-3, batch_size=128, dropout=0.3, label_smoothing=0.2)
 # For the peers: the sizes that the weights' shapes do not tell
 ITERATIONS, SQUASH_CONSTANT, WINDOW, POOL = Zhao.iterations, Zhao.squash_constant, Zhao.window, CNN.pool
-PAPER_MODELS = "cnn", "lstm", "capsnet", "zhao", "improved"  # those that the peers have
 
 
 def beta_for(parents: int) -> float:
@@ -40,12 +40,15 @@ class Batch(NamedTuple):
     texts: list[Array]  # word numbers
     labels: Array
 
-    def padded(self, length: int, in_front: bool = False) -> tuple[Array, Array]:
-        """Word numbers [B, length], and a mask of the real ones."""
+    def padded(self, length: int, in_front: bool = False, pairs: Array | None = None) -> tuple[Array, Array]:
+        """Word numbers [B, length], and a mask of the real ones. With `pairs`, their rows too: [2, B, length]."""
         mask = np.arange(length) < np.array([len(text) for text in self.texts])[:, None]
         mask = mask[:, ::-1].copy() if in_front else mask
         ids = np.zeros(mask.shape, np.int64)
         ids[mask] = np.concatenate(self.texts)
+        if pairs is not None:
+            ids = np.stack([ids, ids])
+            ids[1, mask] = nn.Batch.of(self.texts).pair_rows(pairs)
         return ids, mask
 
     @property
@@ -74,12 +77,13 @@ class Workload:
     words: int
     classes: int
     longest: int  # of all training texts
+    pairs: Array  # those of the training texts that `shallow` knows
     batches: list[Batch]
     gpu: bool = False
     variant: str = ""
 
     def new_model(self, name: str, **options: Any) -> Model:
-        sizes = {"positions": self.longest} if name == "cnn" else {}
+        sizes = {"cnn": {"positions": self.longest}, "shallow": {"pairs": self.pairs}}.get(name, {})
         return MODELS[name](self.words, self.classes, **sizes, **options)
 
     def typical(self, count: int) -> Self:
@@ -103,12 +107,14 @@ def load_workload(corpus_name: str, batch_size: int = RECIPE.batch_size, gpu: bo
     texts = [corpus.texts[n] for n in rows]
     tokens, _ = Tokenizer(max_tokens=corpus.max_tokens, keep=corpus.keep).fitted_to(texts).tokenize_all(texts)
     vocabulary = Vocabulary.build(tokens)
+    ids = list(map(vocabulary.encode, tokens))
     classes, labels = np.unique([corpus.labels[n] for n in rows], return_inverse=True)
     picks = np.arange(len(rows) - len(rows) % batch_size).reshape(-1, batch_size)  # shuffled
     return Workload(
         len(vocabulary),
         len(classes),
         max(map(len, tokens)),
-        [Batch([vocabulary.encode(tokens[n]) for n in some], labels[some]) for some in picks],
+        Shallow.options_for(nn.Batch.of(ids), None, Shallow.sharpness)["pairs"],
+        [Batch([ids[n] for n in some], labels[some]) for some in picks],
         gpu,
     )

@@ -1,4 +1,4 @@
-"""The five models in JAX, as functions of the weights, word numbers [B, L] and a mask of the real ones."""
+"""The models in JAX, as functions of the weights, word numbers [B, L] and a mask of the real ones."""
 
 from collections.abc import Callable
 
@@ -104,6 +104,13 @@ def improved(w: Weights, ids: Array, mask: Array, dropout: Dropout, variant: str
     return zhao(w, ids, mask, dropout, ("between.0",), variant) * w["scale"]
 
 
+def shallow(w: Weights, ids: Array, mask: Array, dropout: Dropout) -> Array:
+    words, pairs = ids
+    x = jnp.concatenate([w["embedding.table"][words], w["pair_table"][pairs] * (pairs >= 0)[..., None]], 2)
+    x += w["bias"] / jnp.sqrt(jnp.maximum(mask.sum(1), 1))[:, None, None]
+    return length(class_capsules(w, x[:, :, None], mask))[..., 0]
+
+
 def cross_entropy(scores: Array, labels: Array) -> Array:
     classes, smoothing = scores.shape[1], RECIPE.label_smoothing
     target = jax.nn.one_hot(labels, classes) * (1 - smoothing) + smoothing / classes
@@ -118,6 +125,7 @@ def margin_loss(scores: Array, labels: Array) -> Array:
 
 
 MODELS = {
+    "shallow": (shallow, margin_loss),
     "cnn": (cnn, cross_entropy),
     "lstm": (lstm, cross_entropy),
     "capsnet": (capsnet, cross_entropy),

@@ -17,7 +17,7 @@ jax.config.update("jax_threefry_partitionable", False)  # halves the cost of dro
 
 @partial(jax.jit, donate_argnums=(0, 1, 2))
 def adam(weights: Weights, mean: Weights, square: Weights, grads: Weights, step: int) -> tuple[Weights, ...]:
-    """Fused and in place. The embedding has no momentum, so `mean` has no entry for it."""
+    """Fused and in place. A table has no momentum, so `mean` has no entry for it."""
     mean = {name: 0.9 * old + 0.1 * grads[name] for name, old in mean.items()}
     square = {name: 0.999 * old + 0.001 * grads[name] ** 2 for name, old in square.items()}
     pull = grads | {name: new / (1 - 0.9**step) for name, new in mean.items()}
@@ -31,9 +31,10 @@ def adam(weights: Weights, mean: Weights, square: Weights, grads: Weights, step:
 class Jit:
     def __init__(self, model: str, workload: Workload, weights: Mapping[str, Array]) -> None:
         self.pads_in_front, self.length, self.steps = model == "cnn", workload.compiled_length, 0
+        self.pairs = workload.pairs if model == "shallow" else None
         self.weights = {name: jnp.array(x) for name, x in weights.items()}
         self.square = jax.tree.map(jnp.zeros_like, self.weights)
-        self.mean = {name: jnp.zeros_like(x) for name, x in weights.items() if name != "embedding.table"}
+        self.mean = {name: jnp.zeros_like(x) for name, x in weights.items() if not name.endswith("table")}
         forward, loss_of_scores = MODELS[model]
         forward = partial(forward, variant=workload.variant) if workload.variant else forward
 
@@ -49,7 +50,7 @@ class Jit:
         self.predict = jax.jit(partial(forward, dropout=lambda x: x))
 
     def inputs(self, batch: Batch) -> tuple[Array, Array]:
-        return batch.padded(self.length, self.pads_in_front)
+        return batch.padded(self.length, self.pads_in_front, self.pairs)
 
     def backward(self, batch: Batch, rate: float) -> tuple[jax.Array, Weights]:
         return self.loss_and_grads(self.weights, *self.inputs(batch), batch.labels, rate, self.steps)

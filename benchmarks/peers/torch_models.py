@@ -1,4 +1,4 @@
-"""The five models in PyTorch, on padded batches: word numbers [B, L] and a mask of the real ones.
+"""The models in PyTorch, on padded batches: word numbers [B, L] and a mask of the real ones.
 
 Layers have the names that ours have, and take their sizes from our weights.
 """
@@ -161,4 +161,28 @@ class Improved(Zhao):
     loss = Model.loss
 
 
-MODELS = {"cnn": CNN, "lstm": LSTM, "capsnet": CapsNet, "zhao": Zhao, "improved": Improved}
+class Shallow(Model):
+    def build(self, weights: Weights, forms: Forms) -> None:
+        self.pair_table = nn.Embedding(*weights["pair_table"].shape)
+        self.bias = nn.Parameter(torch.empty(weights["bias"].shape))
+        self.class_capsules = ClassCapsules(weights["class_capsules.weight"], forms.route_texts)
+
+    def forward(self, ids: Tensor, mask: Tensor, dropout: Dropout) -> Tensor:
+        words, pairs = ids
+        x = torch.cat(
+            [self.embedding(words), self.pair_table(pairs.clamp(min=0)) * (pairs >= 0)[..., None]], 2
+        )
+        x = x + self.bias / mask.sum(1).clamp(min=1).sqrt()[:, None, None]
+        return torch.linalg.vector_norm(self.class_capsules(x[:, :, None], mask), dim=-1)
+
+    loss = Zhao.loss
+
+
+MODELS = {
+    "shallow": Shallow,
+    "cnn": CNN,
+    "lstm": LSTM,
+    "capsnet": CapsNet,
+    "zhao": Zhao,
+    "improved": Improved,
+}

@@ -18,6 +18,7 @@ torch.backends.cudnn.benchmark = True
 
 OUR_NAMES = {
     "embedding.weight": "embedding.table",
+    "pair_table.weight": "pair_table",
     "lstm.weight_ih_l0": "lstm.input_weight",
     "lstm.weight_hh_l0": "lstm.hidden_weight",
     "lstm.bias_ih_l0": "lstm.bias",
@@ -28,7 +29,7 @@ def in_our_layout(name: str, x: Tensor) -> Tensor:
     """A view of a weight or of its gradient."""
     if x.ndim == 4:
         return x[:, :, 0].permute(2, 1, 0)
-    return x.T if x.ndim == 2 and name != "embedding.table" else x
+    return x.T if x.ndim == 2 and not name.endswith("table") else x
 
 
 class Eager:
@@ -44,14 +45,16 @@ class Eager:
         }
         for name, p in self.parameters.items():
             in_our_layout(name, p.detach()).copy_(torch.from_numpy(weights[name]))
-        table, *others = self.parameters.values()
-        groups = [{"params": [table], "betas": (0.0, 0.999)}, {"params": others}]
+        tables = [p for name, p in self.parameters.items() if name.endswith("table")]
+        others = [p for name, p in self.parameters.items() if not name.endswith("table")]
+        groups = [{"params": tables, "betas": (0.0, 0.999)}, {"params": others}]
+        self.pairs = workload.pairs if model == "shallow" else None
         self.optimiser = torch.optim.Adam(
             groups, RECIPE.learning_rate, fused=True, capturable=self.capturable
         )
 
     def inputs(self, batch: Batch) -> list[Tensor]:
-        padded = batch.padded(self.length or batch.longest, self.model.pads_in_front)
+        padded = batch.padded(self.length or batch.longest, self.model.pads_in_front, self.pairs)
         return [torch.from_numpy(x).to(self.device, non_blocking=True) for x in (*padded, batch.labels)]
 
     def rate(self, rate: float) -> Tensor | float:

@@ -47,9 +47,7 @@ class Shallow(CapsuleModel):
     def children(self, batch: nn.Batch) -> Tensor:
         """[T, 1, embedding_size + pair_size]"""
         vectors, index = self.embedding(batch.ids)
-        pairs = batch.pairs()
-        rows = np.searchsorted(self.pairs, pairs) % len(self.pairs)
-        pair_vectors = sum_rows(self.pair_table, np.where(self.pairs[rows] == pairs, rows, -1)[:, None])
+        pair_vectors = sum_rows(self.pair_table, batch.pair_rows(self.pairs)[:, None])
         # The class layer sums n children over √n, so each text gets the bias exactly once.
         bias: Tensor = self.bias * np.repeat(batch.lengths, batch.lengths)[:, None] ** -0.5
         children = ops.concatenate([ops.embedding(vectors, index), pair_vectors], axis=1) + bias

@@ -52,6 +52,12 @@ class Batch:
         before[self.offsets[:-1][self.lengths > 0]] = 0
         return np.asarray(before << 32 | self.ids)
 
+    def pair_rows(self, known: Array) -> Array:
+        """[T]: where each token's pair is among the sorted `known` pairs, or −1."""
+        pairs = self.pairs()
+        rows = np.searchsorted(known, pairs) % len(known)
+        return np.where(known[rows] == pairs, rows, -1)
+
     def keeping(self, kept: Array) -> Batch:
         """The same texts with only those tokens for which `kept` [T] is true."""
         tokens = np.flatnonzero(kept)
