@@ -23,6 +23,7 @@ _COMPILES = set(RACES) - {"lstm"}  # torch.compile leaves nn.LSTM to run eagerly
 _ROUTES = "shallow", "capsnet", "zhao", "improved"
 IDIOMATIC = {
     "torch": Entry("PyTorch eager", "torch", f"{_TORCH}:Eager"),
+    "torch-sparse": Entry("PyTorch, sparse Adam", "torch", f"{_TORCH}:Sparse", MODELS, ["cpu"]),
     "torch-packed": Entry("PyTorch, packed", "torch", f"{_TORCH}:Packed", ["lstm"]),
     "torch-compile": Entry("torch.compile", "torch", f"{_TORCH}:Compiled", _COMPILES),
     "jax": Entry("JAX jit", "jax", "benchmarks.peers.jax_training:Jit", devices=["cpu"]),

@@ -1,6 +1,7 @@
 """The PyTorch contenders of `benchmarks.steps`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -35,7 +36,7 @@ def in_our_layout(name: str, x: Tensor) -> Tensor:
 class Eager:
     forms = Forms(capsules.route_parents_first, capsules.route_by_products)
     length: int | None = None  # None: each batch is padded to its own longest text
-    capturable = False
+    capturable = sparse = False
 
     def __init__(self, model: str, workload: Workload, weights: Weights) -> None:
         self.device = "cuda" if workload.gpu else "cpu"
@@ -47,11 +48,15 @@ class Eager:
             in_our_layout(name, p.detach()).copy_(torch.from_numpy(weights[name]))
         tables = [p for name, p in self.parameters.items() if name.endswith("table")]
         others = [p for name, p in self.parameters.items() if not name.endswith("table")]
-        groups = [{"params": tables, "betas": (0.0, 0.999)}, {"params": others}]
+        adam = partial(torch.optim.Adam, fused=True, capturable=self.capturable)
+        sparse = self.sparse and not workload.gpu
+        for layer in self.model.modules():
+            layer.sparse = sparse  # read by nn.Embedding alone
+        self.optimisers = [
+            (torch.optim.SparseAdam if sparse else adam)(tables, RECIPE.learning_rate, betas=(0.0, 0.999)),
+            adam(others, RECIPE.learning_rate),
+        ]
         self.pairs = workload.pairs if model == "shallow" else None
-        self.optimiser = torch.optim.Adam(
-            groups, RECIPE.learning_rate, fused=True, capturable=self.capturable
-        )
 
     def inputs(self, batch: Batch) -> list[Tensor]:
         padded = batch.padded(self.length or batch.longest, self.model.pads_in_front, self.pairs)
@@ -73,14 +78,15 @@ class Eager:
         return self.model(ids, mask, lambda x: x)
 
     def backward(self, *inputs: Any) -> tuple[Tensor, dict[str, Tensor]]:
-        self.optimiser.zero_grad()
+        self.model.zero_grad()
         loss = self.loss(*inputs)
         loss.backward()
         return loss.detach(), {name: p.grad for name, p in self.parameters.items()}
 
     def update(self, *inputs: Any) -> Tensor:
         loss, _ = self.backward(*inputs)
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            optimiser.step()
         return loss
 
     def run(self, function: Callable[..., Any], *inputs: Any) -> Any:
@@ -89,7 +95,7 @@ class Eager:
     def gradients(self, batch: Batch) -> dict[str, Array]:
         loss, grads = self.run(self.backward, *self.inputs(batch), self.rate(0.0))
         return {"loss": loss.item()} | {
-            name: in_our_layout(name, x).cpu().numpy() for name, x in grads.items()
+            name: in_our_layout(name, x.to_dense()).cpu().numpy() for name, x in grads.items()
         }
 
     def step(self, batch: Batch) -> float:
@@ -100,11 +106,15 @@ class Eager:
             return self.run(self.predict, *self.inputs(batch)[:2]).cpu().numpy()
 
 
-class Packed(Eager):
+class Sparse(Eager):
+    sparse = True  # only the rows that a batch used are updated
+
+
+class Packed(Sparse):
     forms = Eager.forms._replace(packed_lstm=True)
 
 
-class Algebra(Eager):
+class Algebra(Sparse):
     forms = Forms(capsules.route_without_votes, capsules.route_without_votes)
 
 
