@@ -1,17 +1,20 @@
 """From bytes to text. chardetng, the detector in Firefox, names the encoding."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import filterfalse, islice
+
+from rs_chardet import detect_rs_enc_name
 
 from minicaps.errors import MinicapsError
 
-_STEP = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){0,25}.{0,8}", re.DOTALL)  # 25 bytes that are not ASCII
+# The detector gets only the start of what is not ASCII, cut where a word ends. The whole file would
+# be slow, and one damaged line anywhere would make it name a wrong encoding for all the others.
+_SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){0,4000}+[0-\xff]*.?", re.DOTALL)
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
-_ACCENT = rb"[\x98-\x9f\xa1-\xb3\xb5-\xff]"  # not quote marks, dashes, the hard blank or ´
-_TWO_ACCENTS = re.compile(rb"[A-Za-z](%b).{0,40}?(?!\1)%b" % (_ACCENT, _ACCENT))  # rare in English
 _WINDOWS_NAMES = {
     "GBK": "gb18030",
     "Big5": "cp950",
@@ -39,18 +42,8 @@ def encoding_of(data: bytes, given: str | None = None) -> str:
     start = data[: 2**16].rstrip(b"\0")  # some programs pad their files
     if len(start) - len(start.translate(None, _CONTROLS)) > 1 + len(start) // 50:
         raise NotTextError("this is not text, or it is UTF-16 with no byte-order mark; see --encoding")
-    try:
-        from chardetng_py import EncodingDetector
-    except ImportError:  # pyproject.toml says when; strict decoding then refuses anything else
-        return "utf-8"
-    detector, end = EncodingDetector(), 0
-    for step in islice(_STEP.finditer(data), 10):  # no more than it needs: a damaged line would mislead it
-        detector.feed(step[0], last=False)
-        end = step.end()
-        if detector.guess(tld=None, allow_utf8=True) == "UTF-8":
-            return "utf-8"
-    # It takes a hint, meant for a web site's country. Without one, an English text's few £ become Polish Ł.
-    name = detector.guess(tld=None if _TWO_ACCENTS.search(data, 0, end) else b"uk", allow_utf8=True)
+    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 200))
+    name = detect_rs_enc_name(next(_SAMPLE.finditer(lines))[0])
     return codecs.lookup(_WINDOWS_NAMES.get(name, name)).name
 
 

@@ -136,7 +136,8 @@ def test_a_little_chinese_among_much_english(encoding):
         ("cp1251", ["Этот фильм мне очень понравился", "Книга оказалась слишком длинной"]),
         ("cp1250", ["Ten příběh byl opravdu skvělý", "Książka była zbyt długa"]),
         ("cp950", ["這部電影讓人非常開心", "門票要五十€"]),
-        *(("cp1252", [*["plain words only"] * 20, x]) for x in ("good – very", "only £5", "so naïve", "€ 9")),
+        ("cp1250", ["Ova je knjiga odlična", "Večera će biti još bolja"]),
+        *(("cp1252", [*["plain words only"] * 20, x]) for x in ("good – very", "a café", "wait…", "€ 9")),
     ],
 )
 def test_files_as_windows_saves_them(encoding, sentences):
@@ -145,10 +146,17 @@ def test_files_as_windows_saves_them(encoding, sentences):
 
 
 def test_the_euro_and_a_damaged_line_in_gbk():
-    whole = lines("{l},{t}", CHINESE * 2).encode("gbk")
-    assert read(whole + b"x,50\x80\n").texts == [text for _, text in CHINESE * 2] + ["50€"]
-    with pytest.raises(MinicapsError, match="line 17 is not valid gb18030"):
+    whole = lines("{l},{t}", CHINESE * 20).encode("gbk")
+    assert read(b"x,50\x80\n" + whole).texts == ["50€"] + [text for _, text in CHINESE * 20]
+    with pytest.raises(MinicapsError, match="line 161 is not valid gb18030"):
         read(whole + b"x,\xba\n" + whole)
+
+
+def test_gbk_that_begins_with_full_width_signs():
+    rows = [
+        ("好評", f"{field}＊　：") for field in ("姓名", "性别", "年龄", "职业", "手机")
+    ] * 4 + CHINESE * 20
+    assert pairs(read(lines("{l},{t}", rows).encode("gbk"))) == rows
 
 
 def test_parquet_with_class_names_and_without_its_extra(monkeypatch):
@@ -319,9 +327,9 @@ REFUSALS = {
     "title above JSON": ("My data\n" + FORMS["JSON Lines"], "line 1 is not valid JSON"),
     "deep JSON": ('{"a":' * 100_000, "nested too deeply"),
     "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
-    "damaged UTF-8": (lines("{l},{t}", CHINESE).encode() + b"x,\xe9\n", "line 9 is not valid utf-8"),
+    "damaged UTF-8": (lines("{l},{t}", CHINESE * 20).encode() + b"x,\xe9\n", "line 161 is not valid utf-8"),
     "two encodings": (
-        b"".join(map(lines("{l},{t}", CHINESE).encode, ["utf-8", "gbk"])),
+        b"".join(map(lines("{l},{t}", CHINESE * 20).encode, ["utf-8", "gbk"])),
         "--encoding",
     ),
     "cut gzip": (FORMS["gzip"][:-20], "cut off"),
