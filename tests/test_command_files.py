@@ -89,6 +89,7 @@ def test_predict_reads_a_table_as_train_did(run, form, source):
         ['"an open quote', "a, b, c", "[1, 2] is a list"],
         ["红烧排骨，味道鲜美", "主队前锋，赢得比赛"],
         ["food, at last"],
+        ["gist，说得很清楚", "主队赢得比赛"],
     ],
 )
 def test_prose_is_not_taken_for_a_table(run, lines, source):
@@ -105,6 +106,12 @@ def test_answers_go_beside_the_inputs_columns_and_formulas_stay_text(run):
     for _ in range(2):  # it may replace its own file
         run("predict m a.csv --out b.csv")
     assert rows_of("b.csv")[0] == [*header, "new_predicted", "new_probability"]
+
+
+@pytest.mark.parametrize("command", ["predict m in.csv --out", "evaluate m in.csv --mistakes"])
+def test_a_csv_file_does_not_get_another_formats_name(run, command):
+    assert ".csv" in run(f"{command} a.xlsx", TABLES["as in training"], status=1).err
+    assert not Path("a.xlsx").exists()
 
 
 def test_top_and_the_count_of_cut_texts(run):

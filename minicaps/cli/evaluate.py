@@ -10,9 +10,8 @@ from minicaps.cli.data_options import add_data_options, read_data
 from minicaps.cli.model_options import add_saved_model
 from minicaps.cli.pictures import picture_path
 from minicaps.cli.report import as_json, print_table, say, say_cut, summary
-from minicaps.cli.spreadsheet import write_csv
+from minicaps.cli.spreadsheet import check_csv, write_csv
 from minicaps.data.corpus import shown
-from minicaps.data.writing import check_writable
 from minicaps.errors import MinicapsError
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     model = Predictor.open(args.model, backend=args.backend)
     layout = layout_of(model)
     if args.mistakes is not None:
-        check_writable(args.mistakes, args.model, args.data, replaces="table of mistakes")
+        check_csv(args.mistakes, args.model, args.data, replaces="table of mistakes")
     picture = picture_path(args.plot, args.model, "confusion", args.data, args.mistakes)
     corpus = _test_set(args, layout)
     if args.plot is not None and (corpus.multilabel or model.multilabel_):

@@ -8,8 +8,7 @@ from typing import Any
 from minicaps.cli.answers import Answer, answers_of, joined, layout_of
 from minicaps.cli.model_options import add_saved_model, positive
 from minicaps.cli.report import as_json, say, say_cut
-from minicaps.cli.spreadsheet import write_csv
-from minicaps.data.writing import check_writable
+from minicaps.cli.spreadsheet import check_csv, write_csv
 from minicaps.text.terminal import one_line
 
 
@@ -31,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
 
     path = None if args.file in (None, "-") else Path(args.file).expanduser()
     if args.out is not None:
-        check_writable(args.out, args.model, path or "/dev/stdin", replaces="table of answers")
+        check_csv(args.out, args.model, path or "/dev/stdin", replaces="table of answers")
     model = Predictor.open(args.model, backend=args.backend)
     gc.set_threshold(100_000)  # or Python spends a third of the time looking for cycles among the rows
     layout = layout_of(model)

@@ -5,10 +5,17 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from minicaps.data.writing import write_atomically
+from minicaps.data.writing import PathLike, check_writable, write_atomically
+from minicaps.errors import MinicapsError
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋＠－-]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+def check_csv(path: str, *inputs: PathLike, replaces: str) -> None:
+    check_writable(path, *inputs, replaces=replaces)
+    if path.lower().endswith((".xlsx", ".xls", ".tsv", ".json", ".jsonl", ".parquet", ".gz")):
+        raise MinicapsError(f"cannot write {path}: the table is written as CSV, so end its name in .csv")
 
 
 def write_csv(path: str, rows: Iterable[Sequence[str]]) -> None:

@@ -61,7 +61,8 @@ def _is_table(start: bytes, wanted: Wanted, is_called_one: bool) -> bool:
     lines = list(islice(lines_of(text), 200))
     for line in lines[: 30 if is_called_one else 1]:
         cells = re.split("[,;|，\t]", line.replace('"', ""))
-        if len(cells) > 1 and (is_header(cells, Wanted()) or (is_header(cells, wanted) and ", " not in line)):
+        is_prose = ", " in line or "，" in line  # it may hold the text column's name by chance
+        if len(cells) > 1 and (is_header(cells, Wanted()) or (is_header(cells, wanted) and not is_prose)):
             return True
 
     if len(start) >= 4096 and text[-1:] != "\n":  # the last line may be cut off

@@ -27,7 +27,7 @@ def collect(examples: Iterable[Example], wanted: Wanted, corpus: Corpus, unit: s
         elif not text or not (labels or isinstance(cell, Several) or cell[:1] == "["):  # [] is an answer
             corpus.skipped[f"rows with no {'label' if text else 'text'}"] += 1
         else:
-            rows.append((place, text, labels))
+            rows.append((place, text, tuple(labels)))  # lists would keep the garbage collector busy
             for label in labels:
                 if label not in first_seen:
                     first_seen[label] = "" if isinstance(cell, Several) else f"{unit}{place}"
@@ -48,5 +48,5 @@ def collect(examples: Iterable[Example], wanted: Wanted, corpus: Corpus, unit: s
     kept = [row for row in rows if row[2] or (several and first_seen)]
     corpus.skipped.update(["rows with no label"] * (len(rows) - len(kept)))
     corpus.places, corpus.texts = [row[0] for row in kept], [row[1] for row in kept]
-    corpus.labels = [labels if several else labels[0] for _, _, labels in kept]
+    corpus.labels = [list(labels) if several else labels[0] for _, _, labels in kept]
     return corpus
