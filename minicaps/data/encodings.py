@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import filterfalse, islice
+from itertools import islice
 
 from rs_chardet import detect_rs_enc_name
 
@@ -42,7 +42,7 @@ def encoding_of(data: bytes, given: str | None = None) -> str:
     start = data[: 2**16].rstrip(b"\0")  # some programs pad their files
     if len(start) - len(start.translate(None, _CONTROLS)) > 1 + len(start) // 50:
         raise NotTextError("this is not text, or it is UTF-16 with no byte-order mark; see --encoding")
-    lines = b"".join(islice(filterfalse(bytes.isascii, io.BytesIO(data)), 200))
+    lines = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 200))
     name = detect_rs_enc_name(next(_SAMPLE.finditer(lines))[0])
     return codecs.lookup(_WINDOWS_NAMES.get(name, name)).name
 
