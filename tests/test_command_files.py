@@ -59,6 +59,7 @@ TABLES = {
     "no header, ids": FRAME[["id", "gist"]].to_csv(index=False, header=False, sep="\t"),
     "one column": FRAME[["gist"]].to_csv(index=False),
     "other names": pd.DataFrame({"id": [1, 2, 3], "Review": NEW}).to_csv(index=False).encode("utf-16"),
+    "copied from Markdown": f"```csv\n{FRAME.to_csv(index=False)}```\n",
     "a Series": pd.Series(NEW).to_csv(),
     "a Series in JSON": pd.Series(NEW).to_json(),
     "a JSON list": json.dumps(NEW),

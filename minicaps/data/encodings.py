@@ -14,6 +14,11 @@ from minicaps.errors import MinicapsError
 # The detector gets only the start of what is not ASCII, cut where a word ends. The whole file would
 # be slow, and one damaged line anywhere would make it name a wrong encoding for all the others.
 _SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){0,4000}+[0-\xff]*.?", re.DOTALL)
+_BYTE_ORDER_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8-sig": (codecs.BOM_UTF8,),
+}
 _CONTROLS = bytes([*range(9), *range(14, 26), *range(28, 32)])
 _WINDOWS_NAMES = {
     "GBK": "gb18030",
@@ -37,8 +42,9 @@ def encoding_of(data: bytes, given: str | None = None) -> str:
         except (LookupError, ValueError):
             raise MinicapsError(f"--encoding {given!r} is not the name of an encoding") from None
         return codecs.lookup(given).name
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF8)):
-        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-16"
+    for name, mark in _BYTE_ORDER_MARKS.items():
+        if data.startswith(mark):
+            return name
     start = data[: 2**16].rstrip(b"\0")  # some programs pad their files
     if len(start) - len(start.translate(None, _CONTROLS)) > 1 + len(start) // 50:
         raise NotTextError("this is not text, or it is UTF-16 with no byte-order mark; see --encoding")

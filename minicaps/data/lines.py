@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from minicaps.data import limits
 from minicaps.data.encodings import ERRORS, decoding, encoding_of
@@ -39,17 +40,13 @@ def _decoded(stream: Iterator[bytes], encoding: str | None) -> Iterator[str]:
             yield held[:end].decode("ascii")
             held, lines = held[end:], lines + held.count(b"\n")
     encoding = encoding_of(held, encoding)
-    decoder = codecs.getincrementaldecoder(encoding)(ERRORS)
-    block = held
+    pieces = codecs.iterdecode(chain([held], stream), encoding, ERRORS)
     while True:
         with decoding(encoding, lines):
-            text = decoder.decode(block)
+            if not (text := next(pieces, "")):
+                return
         yield text
         lines += text.count("\n")
-        if not (block := next(stream, b"")):
-            break
-    with decoding(encoding, lines):
-        yield decoder.decode(b"", final=True)
 
 
 def _split(pieces: Iterator[str]) -> Iterator[list[str]]:

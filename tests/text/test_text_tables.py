@@ -110,7 +110,7 @@ def test_every_form_gives_the_same_rows(form):
 
 @pytest.mark.parametrize(
     ("encoding", "rows"),
-    [(name, CHINESE) for name in ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp950")]
+    [(name, CHINESE) for name in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "gb18030", "cp950")]
     + [("cp1252", ENGLISH)],
 )
 def test_encodings_are_found_and_reported(encoding, rows):

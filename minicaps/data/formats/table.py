@@ -77,8 +77,9 @@ def filled_rows(rows: Iterable[Row]) -> list[Row]:
 
 def take_header(rows: list[Row], wanted: Wanted) -> tuple[list[str], list[Row], Counter[str]]:
     """The header, which may be [], the rows of data below it, and a count of the other rows."""
-    totals = len(rows) > 1 and len(rows[-1][1]) > 1 and bool(_TOTAL.fullmatch(key(" ".join(rows[-1][1]))))
-    rows, skipped = rows[: len(rows) - totals], Counter({"rows of totals": int(totals)})
+    last = rows[-1][1] if len(rows) > 1 else []
+    footers = int(last == ["```"] or (len(last) > 1 and bool(_TOTAL.fullmatch(key(" ".join(last))))))
+    rows, skipped = rows[: len(rows) - footers], Counter({"rows below the table": footers})
     if (at := _find_header(rows, wanted)) is None:
         return [], rows, +skipped
     header, rows = list(map(trim, rows[at][1])), rows[at + 1 :]
