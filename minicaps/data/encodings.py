@@ -14,6 +14,8 @@ from minicaps.errors import MinicapsError
 # The detector gets only the start of what is not ASCII, cut where a word ends. The whole file would
 # be slow, and one damaged line anywhere would make it name a wrong encoding for all the others.
 _SAMPLE = re.compile(rb"(?:[\0-\x7f]*+[\x80-\xff]){0,4000}+[0-\xff]*.?", re.DOTALL)
+# A sign that touches no letter is shown to it as a dash: it would take the £ of "£5" for a Polish Ł.
+_LONE_SIGN = re.compile(rb"(?<![@-\xff])[\xa1-\xbf](?![@-\xff])")
 _BYTE_ORDER_MARKS = {
     "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
@@ -49,7 +51,7 @@ def encoding_of(data: bytes, given: str | None = None) -> str:
     if len(start) - len(start.translate(None, _CONTROLS)) > 1 + len(start) // 50:
         raise NotTextError("this is not text, or it is UTF-16 with no byte-order mark; see --encoding")
     lines = b"".join(islice((line for line in io.BytesIO(data) if not line.isascii()), 200))
-    name = detect_rs_enc_name(next(_SAMPLE.finditer(lines))[0])
+    name = detect_rs_enc_name(_LONE_SIGN.sub(b"\x96", next(_SAMPLE.finditer(lines))[0]))
     return codecs.lookup(_WINDOWS_NAMES.get(name, name)).name
 
 

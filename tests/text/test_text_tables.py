@@ -138,6 +138,7 @@ def test_a_little_chinese_among_much_english(encoding):
         ("cp950", ["這部電影讓人非常開心", "門票要五十€"]),
         ("cp1250", ["Ova je knjiga odlična", "Večera će biti još bolja"]),
         *(("cp1252", [*["plain words only"] * 20, x]) for x in ("good – very", "a café", "wait…", "€ 9")),
+        *(("cp1252", [x] * 100) for x in ("it cost £5", "20° C", "½ price")),
     ],
 )
 def test_files_as_windows_saves_them(encoding, sentences):
