@@ -41,11 +41,9 @@ def marked_texts(path: Path) -> Iterator[str]:
 
 def english() -> dict[Path, list[str]]:
     """Each catalogue, and the texts that belong in it."""
-    sources = {script: script.read_text("utf-8") + answer_of(script) for script in scripts()}
     lessons = {
-        catalogue_of(script): list(texts_of(source))
-        for script, source in sources.items()
-        if "lesson.start()" in source
+        catalogue_of(script): list(texts_of(script.read_text("utf-8") + answer_of(script)))
+        for script in scripts()
     }
     return lessons | {
         CHINESE / f"{name}.po": [

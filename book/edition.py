@@ -11,7 +11,6 @@ from book import running, texts
 from book.lesson_pages import lesson_page
 from book.notebooks import notebook
 from minicaps import language
-from minicaps.course.screen import catalogue_of
 from minicaps.course.translation import Translator
 from minicaps.language import translate as _
 
@@ -29,7 +28,7 @@ def gather(source: Path, runs: Path, scripts: list[Path]) -> list[str]:
         said = [
             text for shown in run for kind, text in shown if kind == "paragraph" and texts.WORD.search(text)
         ]
-        if chinese and catalogue_of(script).exists():
+        if chinese:
             missed += [
                 f"{script.name} says this in English only: {text}" for text in said if translate(text) == text
             ]

@@ -10,7 +10,7 @@ from minicaps.course.translation import PLACEHOLDER
 
 LESSONS = Path(__file__).parents[1] / "lessons"
 WORD = re.compile(r"[A-Za-z]{2}")
-_CODE_CALLS = {"einsum", "exercises", "finish", "interactive", "show", "use_backend", "verbatim"}
+_CODE_CALLS = {"einsum", "finish", "interactive", "show", "use_backend", "verbatim"}
 _CODE_KEYWORDS = re.compile(
     r".*(colou?rs?|style|_kw|props|coords|scale)|all|aspect|axis|backend|bbox|cmap|dtype|family|fmt|(font)?weight"
     r"|ha|va|interpolation|kind|loc|marker|mode|model|orientation|origin|padding|recipe|rotation_mode|router|share[xy]"

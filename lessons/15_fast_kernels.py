@@ -1,17 +1,19 @@
 # %% [markdown]
 # # 15 · From loops to a fast kernel (融合内核)
 #
-# How the engine gets its speed. You need lessons 03 and 07.
+# This lesson shows how the engine gets its speed. You need lessons 03 and 07.
 #
-# The convolutional capsules route once for every word, a large part of a training step. We write that
-# layer's forward pass five ways. Each must give the same numbers before its time counts.
+# The convolutional capsules route once for every word, which is a large part of a training step. A **kernel** is
+# the function that does a layer's arithmetic. We write the kernel of this layer's forward pass in five ways. We
+# check that they give the same numbers, and then we time them.
 #
-# **Where does the time go: into Python, into arithmetic, or into memory?**
+# **Where does the time go: into Python, into arithmetic, or into moving numbers to and from memory?**
 
 # %%
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import numba
 import numpy as np
@@ -22,23 +24,23 @@ from minicaps.kernels import Array
 from minicaps.kernels.runtime import threads
 from minicaps.visual.style import BLUE, ORANGE
 
-lesson.start("Lesson 15: from loops to a fused kernel (融合内核)")
+lesson.start()
 
-# Zhao's layer: N windows of I children with D dimensions, routed to J parents with O dimensions.
+# %% [markdown]
+# ## 1. Loops
+#
+# We use the sizes of Zhao's layer. It has $N$ windows. Each window has $I$ children with $D$ dimensions, and $J$
+# parents with $O$ dimensions. First we write the equations of lesson 03, one number at a time. This is slow, but
+# easy to check by reading, so we will compare the other four ways with it.
+
+# %%
 N, I, J, D, O = lesson.size(2048, quick=32), 48, 16, 16, 16
 ITERATIONS, K = 3, 0.5
 rng = np.random.default_rng(0)
 children = rng.normal(0, 0.15, (N, I, D)).astype(np.float32)
 weight = rng.normal(0, 0.4, (J, D, O)).astype(np.float32)
-lesson.say(f"One routing layer: {N:,} windows, each of {I} children and {J} parents with {D} dimensions.")
-
-# %% [markdown]
-# ## 1. Loops
-#
-# The equations of lesson 03, one number at a time. Slow, but easy to believe, so it judges the others.
 
 
-# %%
 def with_loops(u: Array, w: Array) -> Array:
     (windows, count, dim), (parents, _, out_dim) = u.shape, w.shape
     v = np.zeros((windows, parents, out_dim), u.dtype)
@@ -65,8 +67,8 @@ def squash(s: Array) -> Array:
 # %% [markdown]
 # ## 2. Arrays
 #
-# Hand each loop to NumPy, for all windows at once. Python's share of the time is gone, but now all the votes
-# exist together, N·I·J·O numbers, and every iteration reads them from memory twice.
+# Give each loop to NumPy, for all windows at once. Now Python takes almost no time. But all the votes (预测向量)
+# exist together, as $N · I · J · O$ numbers, and an iteration reads them from memory twice.
 
 
 # %%
@@ -88,13 +90,13 @@ def with_arrays(u: Array, w: Array) -> Array:
 # %% [markdown]
 # ## 3. Algebra: no votes
 #
-# The votes are used in two places only. With shared transforms, û_ij = u_i W_j, so move the brackets:
+# The votes are used in only two places. With shared transforms, $û_ij = u_i W_j$, so we can move the brackets:
 #
-#     s_j        = Σ_i c_ij (u_i W_j)  =  (Σ_i c_ij u_i) W_j        pool first, and transform once
-#     û_ij · v_j = (u_i W_j) · v_j     =  u_i · (W_j v_j)           carry the parent back to the children
+#     s_j = Σ_i c_ij (u_i W_j) = (Σ_i c_ij u_i) W_j       add the children first, and transform once
+#     û_ij · v_j = (u_i W_j) · v_j = u_i · (W_j v_j)       transform the parent, and not every child
 #
-# The logits add up those agreements, so b_ij = u_i · q_j, where q_j is the sum of W_j v_j so far. Nothing is
-# approximated, and no vote is ever made.
+# The logits add up these agreements. So $b_ij = u_i · q_j$, where $q_j$ is the sum of $W_j v_j$ over the iterations
+# so far. The result is exact, and no vote is ever computed.
 
 
 # %%
@@ -108,25 +110,36 @@ def without_votes(u: Array, w: Array) -> Array:
     return v
 
 
-lesson.heading("Count before you time")
-passes = 2 * ITERATIONS - 1  # a sum in every iteration, and an agreement in all but the last
-work = {"with votes": I * J * D * O + passes * I * J * O, "without": passes * (I * J * D + J * D * O)}
-largest = {"with votes": N * I * J * O, "without": N * I * J}
-for name in work:
-    print(
-        f"{name:>12}: {work[name]:7,} multiply-adds a window; largest array {largest[name] * 4 / 1e6:5.1f} MB"
-    )
-lesson.say(f"""Moving two brackets, so that no vote (预测向量) is ever made, divides the arithmetic by
-    {work["with votes"] / work["without"]:.1f} and the largest array by
-    {largest["with votes"] // largest["without"]}.""")
+# %% [markdown]
+# Before we time anything, we count the multiplications. Routing makes a sum in every iteration, and an agreement
+# in all but the last.
+
+
+# %%
+def multiplications(I: int) -> tuple[int, int]:
+    """For one window: with votes, and without."""
+    passes = 2 * ITERATIONS - 1
+    return I * J * D * O + passes * I * J * O, passes * (I * J * D + J * D * O)
+
+
+work = multiplications(I)
+megabytes = 4e-6 * N * I * J * O, 4e-6 * N * I * J  # the votes; the couplings
+lesson.table(
+    ["", "multiplications for one window", f"largest array for {N:,} windows (MB)"],
+    [[name, f"{work[n]:,}", f"{megabytes[n]:.1f}"] for n, name in enumerate(["with votes", "without votes"])],
+)
+lesson.say(
+    f"Moving two brackets divides the arithmetic by {work[0] / work[1]:.1f}, and the largest array by {O}."
+)
 
 # %% [markdown]
 # ## 4. Fusion
 #
-# NumPy still finishes each step for all windows before it starts the next, so every result travels to memory
-# and back. A **fused kernel** does all the steps for one window while its few kilobytes sit in the processor's
-# cache. That means loops again, and Numba compiles them to machine code. The innermost ones run along rows,
-# so that the processor can do several numbers in one instruction.
+# NumPy still finishes each step for all windows before it starts the next step. So every result travels to
+# memory and back. A **fused kernel** (融合内核) does all the steps for one window, while that window's few kilobytes
+# are in the processor's **cache** (缓存), a small and fast memory. For that we need loops again, and Numba compiles
+# them to machine code. The innermost loops run along rows, so that the processor can work on several numbers with
+# one **vector instruction** (向量指令).
 
 
 # %%
@@ -171,9 +184,13 @@ def fused(u: Array, w: Array) -> Array:
 # %% [markdown]
 # ## 5. The library's kernel
 #
-# `minicaps/kernels/cpu/route.py` is the same idea, pushed further. Its small products keep a tile of results
-# in the processor's vector registers, its `exp` is a polynomial that handles a whole register at once, it skips
-# the first softmax, which is known to be uniform, and it shares the windows among all cores.
+# `minicaps/kernels/cpu/route.py` uses the same idea, and adds four more:
+#
+# - Its small matrix products keep a block of results in the processor's **registers** (寄存器), which are even
+#   faster than the cache.
+# - Its `exp` is a polynomial, which vector instructions compute for several numbers at once.
+# - It skips the first softmax, because the first couplings are always equal.
+# - It divides the windows among all cores.
 
 
 # %%
@@ -190,20 +207,23 @@ ways = {
 }
 
 # %% [markdown]
-# ## Check, then time
+# ## 6. Check, then time
 #
-# Check on sizes that all differ, so that swapped axes show, and write the test so that a NaN fails it. The
-# first call also compiles, and must not be timed. Then take the best of several runs: other programs can only
-# ever make one slower.
+# Check with sizes that all differ, so that two exchanged axes cause an error. Write the test so that a NaN fails
+# it: `error < limit` is false for a NaN. Numba compiles during the first call, so this step takes a few seconds.
 
 # %%
-lesson.heading("Check (Numba compiles here, which takes a few seconds)")
 small = rng.normal(0, 0.5, (2, 7, 5)).astype(np.float32), rng.normal(0, 0.5, (3, 5, 4)).astype(np.float32)
 truth = with_loops(*(x.astype(np.float64) for x in small))
-for name, way in ways.items():
-    error = np.abs(way(*small) - truth).max()
-    assert error < 1e-5
-    print(f"{name:>22}: within {error:.0e} of the loops in double precision")
+errors = {name: np.abs(way(*small) - truth).max() for name, way in ways.items()}
+assert all(error < 1e-5 for error in errors.values())
+lesson.table(
+    ["written as", "difference from loops in float64"], [[name, f"{x:.0e}"] for name, x in errors.items()]
+)
+
+# %% [markdown]
+# Never time a call that compiles. And take the shortest of several runs, because other programs can only make a
+# run slower.
 
 
 # %%
@@ -216,40 +236,52 @@ def best_seconds(call: Callable[[], Array], runs: int) -> float:
     return min(times)
 
 
-lesson.heading("Time")
 expected, micros = with_arrays(children, weight), {}
 for name, way in ways.items():
-    count, runs = (1, lesson.size(3, quick=1)) if way is with_loops else (N, 7)  # loops get a single window
+    count = 1 if way is with_loops else N  # the loops get a single window
     assert np.allclose(way(children[:count], weight), expected[:count], atol=1e-4)
-    micros[name] = 1e6 * best_seconds(partial(way, children[:count], weight), runs) / count
-    print(f"{name:>22}: {micros[name]:10,.1f} microseconds a window")
+    seconds = best_seconds(partial(way, children[:count], weight), runs=lesson.size(5, quick=1))
+    micros[name] = 1e6 * seconds / count
 
 loops, arrays, algebra, ours, theirs = micros.values()
-lesson.say(f"""Each step's speed-up over the one before, on this machine: leaving Python {loops / arrays:,.0f}x, the
-    algebra {arrays / algebra:.1f}x, plain fusion {algebra / ours:.1f}x, and the library's vector code
-    {ours / theirs:.1f}x, on up to {threads.thread_count()} threads. A step of training on 128 texts of 100 words has
-    12,800 windows: {loops * 12800 / 6e7:.0f} minutes in loops, {arrays * 12.8:.0f} ms in arrays, and
-    {theirs * 12.8:.0f} ms in the library, forwards alone.""")
-if ours > algebra:
-    lesson.say("""Plain fusion lost here: it saves memory traffic, but calls exp on one number at a time, where
-        NumPy uses vector instructions. The library's kernel has both gains.""")
+gains = ["", *(f"{before / after:,.1f} ×" for before, after in pairwise(micros.values()))]
+lesson.table(
+    ["written as", "microseconds for one window", "speed against the row above"],
+    [[name, f"{micros[name]:,.1f}", gain] for name, gain in zip(micros, gains, strict=True)],
+)
+lesson.say(f"""A training step on 128 texts of 100 words has 12,800 windows. On this machine, this layer's forward
+    pass would take {loops * 12800 / 6e7:.0f} minutes with loops, {arrays * 12.8:.0f} ms with arrays, and
+    {theirs * 12.8:.0f} ms with the library. Threads that the library may use here: {threads.thread_count()}.""")
 
+# %%
 page, axes = lesson.figure(1, 1, (8.5, 3.9))
 dots = list(micros.values())
 axes.scatter(dots, list(micros), s=110, color=[ORANGE] * 2 + [BLUE] * 3, zorder=2)
 for name, value in micros.items():
     axes.annotate(f"{value:,.1f}", (value, name), (11, 0), textcoords="offset points", va="center")
 axes.axhline(1.5, color="0.8")
-axes.text(0.99, 0.57, "below this line, no votes are made", transform=axes.transAxes, ha="right", va="top")
+axes.text(
+    0.99, 0.57, "below this line, no votes are computed", transform=axes.transAxes, ha="right", va="top"
+)
 axes.set(
     xscale="log", xlim=(min(dots) / 3, max(dots) * 12), ylim=(4.5, -0.5), title="One routing layer, five ways"
 )
-axes.set(xlabel="microseconds a window (each tick is ten times the last)", ylabel="written as")
+axes.set(xlabel="microseconds for one window (logarithmic scale)")
 axes.xaxis.set_major_formatter("{x:,.0f}")
 axes.minorticks_off()
 lesson.show(page, "15_speed")
 
+# %% [markdown]
+# Fusion alone does not always win. Our kernel moves less data than NumPy, but it calls `exp` for one number at a
+# time, where NumPy uses vector instructions. The library's kernel has both advantages.
+#
+# So routing can be fast. But when is it useful? The next lessons answer that, beginning with a task on which it
+# clearly wins (lesson 16).
+#
+# ## Try next
+#
+# Set $I = 6$, a window with few children. Use the counts of part 3 to predict how much the algebra still saves,
+# and then time it. Why can the algebra not help the unshared transforms of lesson 07?
+
 # %%
-lesson.heading("Try next")
-lesson.say("""Set I = 6, a window of few children. Use the counts of part 1 to predict what the algebra still
-    saves, then time it. Why can it not help the unshared transforms of lesson 07?""")
+lesson.finish()

@@ -63,9 +63,7 @@ def script(tmp_path, monkeypatch):
 @pytest.mark.parametrize("path", texts.scripts(), ids=lambda path: path.stem)
 def test_a_lesson_keeps_to_the_format(path):
     source = path.read_text("utf-8")
-    if "lesson.start()" not in source:
-        pytest.skip("not yet in the book's format")
-    assert not re.search(r"(?m)^\s*print\(|lesson\.heading", source + texts.answer_of(path))
+    assert not re.search(r"(?m)^\s*print\(", source + texts.answer_of(path))
     assert "# ## Try next" in source and texts.answer_of(path)
     assert [piece.source for piece in running.pieces(source)][-1].startswith("lesson.finish(")
 

@@ -60,7 +60,7 @@ def pictures_in(output):
 def test_lesson_runs_and_stays_readable(script, tmp_path):
     number = script.name[:2]
     output = run(tmp_path, script)
-    assert output.removeprefix("Lesson ").startswith(number) and "Try next" in output
+    assert output.startswith(number) and "Try next" in output
     assert pictures_in(output)
     for picture in pictures_in(output):
         assert picture.parent.samefile(tmp_path / "pictures") and picture.name.startswith(number)

@@ -15,9 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from minicaps.course.screen import WIDTH, Screen
-from minicaps.course.screen import can_print as can_print
-from minicaps.course.screen import output_path as output_path
+from minicaps.course.screen import Screen
 from minicaps.data.named import rotten_tomatoes
 from minicaps.data.partition import Partition
 from minicaps.language import translate as _
@@ -32,7 +30,7 @@ QUICK = os.environ.get("MINICAPS_QUICK") == "1"
 screen = Screen()
 
 
-def start(title: str = "", chinese: Mapping[str, str] | None = None) -> None:
+def start(chinese: Mapping[str, str] | None = None) -> None:
     """Set the style of pictures and numbers. From here on, a script prints its Markdown cells as it passes them.
 
     A notebook has no catalogue beside it, so it brings its own translations as `chinese`.
@@ -43,10 +41,7 @@ def start(title: str = "", chinese: Mapping[str, str] | None = None) -> None:
         sys.stdout.reconfigure(
             encoding=None if "PYTHONIOENCODING" in os.environ else "utf-8", errors="replace"
         )
-    if title:
-        say(title)
-    else:
-        screen.open(sys._getframe(1), chinese)
+    screen.open(sys._getframe(1), chinese)
     if QUICK:
         say(_("MINICAPS_QUICK=1: experiments run at a reduced size, so their numbers mean little."))
 
@@ -54,12 +49,6 @@ def start(title: str = "", chinese: Mapping[str, str] | None = None) -> None:
 def size(full: Size, quick: Size) -> Size:
     """`full`, unless MINICAPS_QUICK=1 asks for a run that only shows that the lesson works."""
     return quick if QUICK else full
-
-
-def heading(title: str) -> None:
-    print()
-    say(title)
-    print("-" * WIDTH)
 
 
 def say(paragraph: str) -> None:
@@ -82,9 +71,6 @@ def finish(exercises: str = "") -> None:
     if exercises:
         say(_("Now write it yourself, without looking at the lesson. The checker names the usual mistakes:"))
         verbatim(f"    minicaps check lessons/exercises/exercises.py --only {exercises}")
-
-
-exercises = finish
 
 
 def figure(rows: int, columns: int, inches: tuple[float, float], **options: Any) -> tuple[Figure, Any]:

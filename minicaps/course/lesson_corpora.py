@@ -1,6 +1,5 @@
 """What the lessons with experiments share: a corpus cut to size, small networks, and results by seed."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,10 +14,12 @@ from minicaps.data.partition import Partition
 from minicaps.errors import MinicapsError
 from minicaps.experiments.comparison import Comparison, spread
 from minicaps.experiments.report import subset
-from minicaps.recipes import Recipe
-from minicaps.visual.style import BLUE, GREY
+from minicaps.language import translate
+from minicaps.language import translate as _
+from minicaps.recipes import RECIPES
+from minicaps.visual.style import BLUE, GREY, can_draw
 
-_CAPSULES = {"filters": 32, "dim": 8}
+_CAPSULES = {"filters": 32, "dim": 16}
 _DEEP = _CAPSULES | {"primary_capsules": 4, "window_capsules": 4}
 SIZES = {
     "cnn": {"filters": 32, "hidden_size": 64},
@@ -28,8 +29,9 @@ SIZES = {
     "improved": _DEEP | {"conv_capsules": 2},
 }
 EMBEDDING_SIZE = 32
-# Few texts give few steps, so the batches are small and the rate is high.
-RECIPE = Recipe(learning_rate=0.01, batch_size=32, epochs=lesson.size(3, quick=1), min_steps=0)
+# Few texts give few steps. A deep network starts to learn late, so without these it would trail by ten points.
+_QUICK_START: dict[str, Any] = {"learning_rate": 0.004, "dropout": 0.3, "initial_length": 0.6}
+RECIPE = replace(RECIPES["default"], epochs=lesson.size(6, quick=1), min_steps=0, **_QUICK_START)
 
 
 def news() -> Corpus:
@@ -37,14 +39,18 @@ def news() -> Corpus:
     try:
         return sogou()
     except MinicapsError:
-        lesson.say("""The paper's Sogou news cannot be had here (`minicaps inspect sogou` says why, and where
-            to put it). We use Rotten Tomatoes film sentences instead, so our numbers cannot be set beside the
-            paper's.""")
+        lesson.say(
+            _(
+                "The paper's Sogou news is not available here (`minicaps inspect sogou` says why, and where to "
+                "put it). We use Rotten Tomatoes film sentences instead, so do not compare our numbers with the "
+                "paper's."
+            )
+        )
         return rotten_tomatoes()
 
 
 def _distinct(corpus: Corpus, leave_out: Sequence[str] = ()) -> Corpus:
-    """Each text once. Sogou has some over a hundred times, and one of those would swamp a small test set."""
+    """Each text once. Sogou has some over a hundred times, and one of those would dominate a small test set."""
     unwanted = set(leave_out)
     labels = {
         text: label for text, label in zip(corpus.texts, corpus.labels, strict=True) if text not in unwanted
@@ -53,17 +59,18 @@ def _distinct(corpus: Corpus, leave_out: Sequence[str] = ()) -> Corpus:
 
 
 def sample(corpus: Corpus, size: int) -> Corpus:
-    """About `size` different texts of the corpus. Says what they are, and how small the networks."""
-    fewer = subset(_distinct(corpus), lesson.size(size, quick=250))
+    """About `size` different texts of the corpus. Says how they are split, and how small the networks are."""
+    fewer = subset(_distinct(corpus), lesson.size(size, quick=100))
     if corpus.test is not None:
-        fewer.test = subset(_distinct(corpus.test, leave_out=corpus.texts), lesson.size(1000, quick=100))
+        fewer.test = subset(_distinct(corpus.test, leave_out=corpus.texts), lesson.size(1000, quick=50))
     parts = Partition.of(fewer)
-    lesson.say(f"""To be quick, we take {len(fewer.texts):,} of the {len(corpus.texts):,} texts of
-        "{corpus.format}", in {len(set(corpus.labels))} classes: about {len(parts.training.texts):,} to train
-        on and {len(parts.validation.texts):,} to validate. We test on {len(parts.test.texts):,} others, and
-        use no text twice. The networks are small: word vectors of {EMBEDDING_SIZE} numbers,
-        {_CAPSULES["filters"]} filters, capsules of {_CAPSULES["dim"]} dimensions, and {RECIPE.epochs}
-        epoch{"s" * (RECIPE.epochs > 1)}.""")
+    counts = [len(part.texts) for part in (parts.training, parts.validation, parts.test)]
+    message = _(
+        "To save time we use a subset, with no text twice: {0:,} texts for training, {1:,} for validation and "
+        "{2:,} for the test, in {3} classes. The networks are small: word vectors of {4} numbers, {5} filters, "
+        "and capsules of {6} dimensions."
+    )
+    lesson.say(message.format(*counts, len(set(fewer.labels)), EMBEDDING_SIZE, *_CAPSULES.values()))
     return fewer
 
 
@@ -73,38 +80,43 @@ def small(model: str, **architecture: Any) -> TextClassifier:
 
 
 def print_table(result: Comparison) -> None:
-    parts = "training", "validation", "test"
-    print(f"\n    {'accuracy (%)':22}{''.join(f'{part:>14}' for part in parts)}{'CPU seconds':>14}")
-    for name, runs in result.runs.items():
-        cells = "".join(f"{spread(result.percents(name, part), 1):>14}" for part in parts)
-        print(f"    {name:22}{cells}{np.median([run.cpu_seconds for run in runs]):14.1f}")
-    print(f"    (mean and standard deviation over {len(runs)} seeds)\n" if len(runs) > 1 else "")
+    """Mean ± standard deviation over the seeds."""
+    rows = [
+        [
+            name,
+            *(spread(result.percents(name, part), 1) for part in ("training", "validation", "test")),
+            f"{np.median([run.cpu_seconds for run in runs]):.1f}",
+        ]
+        for name, runs in result.runs.items()
+    ]
+    lesson.table([_("model"), _("training (%)"), _("validation (%)"), _("test (%)"), _("CPU seconds")], rows)
 
 
-def print_verdict(result: Comparison, name: str, other: str) -> None:
-    """One lead in test accuracy, with its 95% interval over the seeds. Lesson 11 derives it."""
-    lead = result.difference(name, other)
-    verdict = f"{name if lead.mean > 0 else other} is ahead" if lead.clear else "within the noise"
-    if math.isinf(lead.margin):
-        print(f"    {name} against {other}: {lead.mean:+.1f} points, but one seed cannot tell")
-    else:
-        print(f"    {name} against {other}: {lead.mean:+.1f} ± {lead.margin:.1f} points, {verdict}")
+def print_verdict(result: Comparison, name: str, *others: str) -> None:
+    """The lead in test accuracy over each of the others, with its 95% interval. Lesson 11 derives it."""
+    rows = []
+    for other in others:
+        lead = result.difference(name, other)
+        verdict = _("cannot tell") if not lead.clear else _("better") if lead.mean > 0 else _("worse")
+        rows.append([name, other, f"{lead.mean:+.1f} ± {lead.margin:.1f}".replace("inf", "∞"), verdict])
+    lesson.table([_("model"), _("compared with"), _("lead (points)"), _("result")], rows)
 
 
 def full_experiment(names: str) -> None:
-    print(
-        f"\nThe full experiment, with all the texts and full-size networks:\n    minicaps reproduce {names}"
-    )
+    lesson.say(_("This command runs the full experiment, with all the texts and networks of full size:"))
+    lesson.verbatim(f"    minicaps reproduce {names}")
 
 
 def plot_seeds(axes: Any, percents: Mapping[str, Sequence[float]], title: str) -> None:
-    """A row a contender: a ring for each seed's test accuracy, and a bar at their mean."""
+    """A row for each model: a ring for each seed's test accuracy, and a bar at their mean."""
+    _ = translate if can_draw("胶囊") else str
     for row, values in enumerate(percents.values()):
         (rings,) = axes.plot(
             values, np.full(len(values), row), "o", color=BLUE, fillstyle="none", markersize=8
         )
         (bar,) = axes.plot(np.mean(values), row, "|", color="black", markersize=18, markeredgewidth=2)
     axes.set_yticks(range(len(percents)), list(percents))
-    axes.set(title=title, xlabel="test accuracy (%)", ylabel="model", ylim=(len(percents) - 0.5, -0.5))
+    axes.set(title=title, xlabel=_("test accuracy (%)"), ylim=(len(percents) - 0.5, -0.5))
     axes.grid(axis="y", color=GREY, alpha=0.2)
-    axes.legend([rings, bar], ["one seed", "mean"], loc="upper left", bbox_to_anchor=(1, 1), labelspacing=1.2)
+    names = [_("one seed"), _("mean")]
+    axes.legend([rings, bar], names, loc="upper left", bbox_to_anchor=(1, 1), labelspacing=1.2)

@@ -99,7 +99,7 @@ def output_path(name: str) -> Path:
     return folder / name
 
 
-def can_print(text: str) -> bool:
+def _can_print(text: str) -> bool:
     encoding = sys.stdout.encoding or "utf-8"
     return text.encode(encoding, "replace").decode(encoding) == text
 
@@ -124,7 +124,7 @@ def _notebook() -> Any:
 def _plain(text: str) -> str:
     """Without Markdown's marks. Where the output cannot hold Chinese, the English term stands alone."""
     text = re.sub(r"(\$|\*\*)(\S.*?)\1", r"\2", text)
-    return text if can_print(text) else _CHINESE_TERM.sub("", text)
+    return text if _can_print(text) else _CHINESE_TERM.sub("", text)
 
 
 def _wrap(text: str) -> str:
