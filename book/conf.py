@@ -40,7 +40,8 @@ class PairsOfCharacters(SearchEnglish):
 def typeset(writer: HTML5Translator, node: nodes.Element) -> None:
     inline = isinstance(node, nodes.math)
     drawing = svg(node.astext().strip(), inline)
-    writer.body.append(drawing if inline else f'<div class="formula">{drawing}</div>')
+    joiner = "\N{WORD JOINER}"  # keeps a comma on its formula's line
+    writer.body.append(drawing + joiner if inline else f'<div class="formula">{drawing}</div>')
     raise nodes.SkipNode
 
 

@@ -48,7 +48,9 @@ def _sequence(tokens: list[str], closer: str) -> str:
 def _atom(token: str, tokens: list[str]) -> str:
     if token in _CLOSERS:
         inside = _sequence(tokens, _CLOSERS[token])
-        left, right = (r"\left", r"\right") if re.search(r"\\(frac|sum|prod)", inside) else ("", "")
+        left, right = (r"\left", r"\right") if r"\frac" in inside else ("", "")
+        if re.search(r"\\(sum|prod)", inside):  # ziamath would stretch the brackets without end
+            left = right = r"\bigg" if left else r"\Big"
         return f"{left}{token}{inside}{right}{_CLOSERS[token]}"
     if token[0] in "_^":
         return token[0] + "{" + (rf"\mathrm{{{token[1:]}}}" if len(token) > 4 else token[1:]) + "}"
@@ -66,7 +68,11 @@ def _atom(token: str, tokens: list[str]) -> str:
 
 def _bare(term: list[str]) -> str:
     """A fraction's line, a root or a raised position makes the brackets around a whole term needless."""
-    whole = re.fullmatch(r"(?:\\left)?\((.*?)(?:\\right)?\)", term[0]) if len(term) == 1 else None
+    whole = (
+        re.fullmatch(r"(?:\\(?:left|Big|bigg))?\((.*?)(?:\\(?:right|Big|bigg))?\)", term[0])
+        if len(term) == 1
+        else None
+    )
     return whole[1] if whole else "".join(term)
 
 

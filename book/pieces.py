@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from minicaps.course.script import Block, blocks, cells
 
-_TELLING = re.compile(r"lesson\.(start|say|table|finish|interactive)\(")
+_TELLING = re.compile(r"lesson\.(start|say|table|finish|interactive)\(|lesson_corpora\.(print_|full_)")
 
 
 class Piece(NamedTuple):

@@ -46,8 +46,9 @@ true = np.arange(3) == label
 terms = np.where(true, np.maximum(0, 0.9 - lengths) ** 2, 0.5 * np.maximum(0, lengths - 0.1) ** 2)
 assert np.isclose(ops.margin_loss(Tensor(lengths[None]), [label]).item(), terms.sum())
 gradcheck(lambda x: ops.margin_loss(x, [label]), lengths[None])
-lesson.say(f"""Take the lengths {lengths}, where the first class is true. The margin loss is the sum of {terms}.
-    The first capsule is too short, the second is too long, and the third adds no loss.""")
+lesson.say(f"""Take the lengths 0.7, 0.4 and 0.05, where the first class is true. The margin loss is
+    {terms[0]:g} + {terms[1]:g} + {terms[2]:g}. The first capsule is too short, the second is too long, and the third
+    adds no loss.""")
 
 # %%
 perfect = np.eye(11)[0]

@@ -153,15 +153,16 @@ lesson.show(page, "11_seeds")
 # %% [markdown]
 # ## 4. Paired comparison (配对比较)
 #
-# An easy test set helps every network: it lifts a whole line of the picture. To remove that effect, we subtract
-# the accuracies $A$ and $B$ of two networks seed by seed. This is a **paired comparison**. The variance of the
-# lead is then
+# An easy test set helps every network: it would lift a whole line of the picture. To remove that effect, we
+# subtract the accuracies $A$ and $B$ of two networks seed by seed. This is a **paired comparison**. The
+# variance of the lead is then
 #
 #     var(A − B) = var(A) + var(B) − 2 cov(A, B)       the **covariance** is positive if $A$ and $B$ rise together
 #
 # Without pairing, the last term is 0. So pairing removes only the chance that both networks share. Each network
 # also has chance of its own, from its starting weights, and that part stays. We can see the gain best in the
-# simulation of part 2, which has 20,000 pairs. With a few seeds, the covariance is only a rough estimate.
+# simulation of part 2, which has 20,000 pairs. With a few seeds, the covariance is only a rough estimate. It
+# can even be negative by chance, and then pairing makes the standard deviation larger.
 
 # %%
 pairs = {"the simulation": (a, b)}

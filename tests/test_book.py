@@ -7,7 +7,7 @@ import runpy
 import pytest
 
 from book import running, texts
-from book.equations import latex
+from book.equations import latex, svg
 from book.lesson_pages import lesson_page
 from book.links import broken_links
 from book.notebooks import notebook
@@ -122,6 +122,18 @@ def test_labels_and_ticks_are_translated_only_if_they_can_be_drawn(has_font, mon
 )
 def test_equations(plain, expected):
     assert latex(plain) == expected
+
+
+@pytest.mark.parametrize("equation", ["(Σ_i c_i u_i) W", "ln((Σ_i x_i) / n)", "[Π_i p_i]²"])
+def test_brackets_round_a_sum_are_not_much_taller_than_it(equation):
+    pytest.importorskip("ziamath")
+    assert float(re.search(r"height:([\d.]+)em", svg(equation, False))[1]) < 4.5
+
+
+def test_a_placeholder_that_appears_twice_does_not_garble_the_text():
+    template = "not {very}{first} but {very}{second}"
+    translate = Translator({template: "{very}{second}，而非 {very}{first}"})
+    assert translate("not very bad but very good") == "very good，而非 very bad"
 
 
 def test_the_link_check_finds_missing_files_and_anchors_and_the_network(tmp_path):

@@ -15,4 +15,5 @@ lesson.show(page, "08_margin")
 # %% [markdown]
 # The margin loss pulls each review towards one of the two stars, at $(0.9, 0.1)$ and $(0.1, 0.9)$. Reviews
 # about which the model is unsure lie between them. The cross-entropy depends only on the difference of the
-# two lengths, so it has no such targets.
+# two lengths, so it has no such targets. But it too wants one long capsule and one short one, so the pictures
+# are similar.

@@ -55,5 +55,11 @@ def relabel(figure: Figure, translate: Callable[[str], str]) -> None:
 
 
 def _pattern(template: str) -> re.Pattern[str]:
+    """A placeholder that appears twice must match the same text twice."""
+    names = PLACEHOLDER.findall(template)
+    values = [
+        f"(?P<p{n}>.*?)" if names.index(name) == n else f"((?P=p{names.index(name)}))"
+        for n, name in enumerate(names)
+    ]
     parts = (re.escape(part).replace(r"\ ", r"\s+") for part in PLACEHOLDER.split(template))
-    return re.compile("(.*?)".join(parts), re.DOTALL)
+    return re.compile("".join(map(str.__add__, parts, [*values, ""])), re.DOTALL)
