@@ -61,7 +61,7 @@ _DEFAULT = Recipe(
     initial_length=0.35,
     pieces=True,
     embedding_scale=0.15,
-    vector_deviation=0.07,
+    vector_deviation=0.15,
 )
 
 RECIPES = {

@@ -10,11 +10,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from minicaps import nn
-from minicaps.classifier.inputs import Labels, as_labels, as_sample_weights, as_texts, class_weights
+from minicaps.classifier.inputs import as_labels, as_sample_weights, as_texts, training_rows
 from minicaps.classifier.predictor import Predictor
-from minicaps.classifier.probabilities import fit_sigmoid, fit_temperature
+from minicaps.classifier.probabilities import fit_probabilities
 from minicaps.classifier.word_rows import WordRows
-from minicaps.data import limits
 from minicaps.data.split import split
 from minicaps.data.writing import PathLike
 from minicaps.errors import MinicapsError
@@ -31,7 +30,6 @@ from minicaps.training.examples import Examples
 from minicaps.training.trainer import Trainer
 
 HELD_OUT_SHARE, MAX_HELD_OUT = 0.1, 1000  # of the rows, when `fit` is given no validation texts
-PRIOR_TEXTS, PRIOR_WEIGHT = 64, 4  # training texts, and how many validation texts they count as together
 
 
 class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -98,7 +96,7 @@ class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore
         check_backend(self.backend or backend_name())
         if not isinstance(self.seed, int | np.integer) or self.seed < 0:
             raise MinicapsError(f"seed must be a whole number of at least 0, got {self.seed!r}")
-        texts, labels, weights = self._rows(X, y, sample_weight)
+        texts, labels, weights = training_rows(X, y, self.class_weight, sample_weight)
         held_texts = as_texts(validation[0] if validation else [])
         held_labels = as_labels(validation[1] if validation else [], len(held_texts), labels.form)
 
@@ -145,7 +143,9 @@ class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore
             self.classes_, self.label_form_ = np.array(labels.classes), labels.form
             self.always_labelled_, self.temperature_, self.threshold_ = all(labels.rows), 1.0, 0.5
             self.network_, self.vocabulary_ = word_rows.after_training(network)
-            self._fit_probabilities(training, held_out.labels, trainer.kept.validation_scores)
+            self.temperature_, self.threshold_ = fit_probabilities(
+                trainer.kept.validation_scores, held_out.labels, self.network_, training
+            )
             self.network_.to("numpy")
             memory.release()
 
@@ -205,21 +205,6 @@ class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore
             changes["min_batch_size"] = self.batch_size
         return replace(find_recipe(self.recipe), **{name: x for name, x in changes.items() if x is not None})
 
-    def _rows(
-        self, X: Iterable[str], y: Iterable[Any], sample_weight: Iterable[float] | None
-    ) -> tuple[list[str], Labels, Array | None]:
-        """The texts that have any weight, their labels, and their weights with a mean of 1, if those differ."""
-        texts = as_texts(X)
-        labels = as_labels(y, len(texts))
-        _check_classes(labels.classes, len(texts))
-        weights = as_sample_weights(sample_weight, len(texts))
-        weights = weights * class_weights(self.class_weight, labels, weights)
-        rows = np.flatnonzero(weights)
-        if not len(rows):
-            raise MinicapsError("class_weight and sample_weight leave no text with any weight")
-        labels, weights = replace(labels, rows=[labels.rows[n] for n in rows]), weights[rows]
-        return [texts[n] for n in rows], labels, weights / weights.mean() if np.ptp(weights) else None
-
     def _network(
         self, recipe: Recipe, vocabulary: Vocabulary, classes: int, texts: Sequence[Array]
     ) -> tuple[Model, WordRows]:
@@ -252,22 +237,6 @@ class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore
             vocabulary, pretrained, with_ngrams=recipe.pieces and not self.freeze_vectors
         )
 
-    def _fit_probabilities(self, training: Examples, labels: Array, scores: Array) -> None:
-        """On the validation texts. A few training texts join them, and decide only where those are very few."""
-        batch, prior_labels = training.batch(
-            np.random.default_rng(0).permutation(len(training))[:PRIOR_TEXTS]
-        )
-        weights = np.append(np.ones(len(labels)), np.full(len(batch), PRIOR_WEIGHT / PRIOR_TEXTS))
-        scores, labels = (
-            np.vstack([scores, self.network_.scores(batch)]),
-            np.concatenate([labels, prior_labels]),
-        )
-        if self.multilabel_:
-            self.temperature_, self.threshold_ = fit_sigmoid(scores, labels, weights)
-        else:
-            known = labels >= 0
-            self.temperature_ = fit_temperature(scores[known], labels[known], weights[known])
-
     def _settings(self) -> dict[str, Any]:
         """As JSON data. A path to vectors would mean nothing on another machine."""
         settings = {
@@ -288,18 +257,6 @@ class TextClassifier(Predictor, ClassifierMixin, BaseEstimator):  # type: ignore
     def _say(self, line: str) -> None:
         if self.verbose:
             print(line, file=sys.stderr)
-
-
-def _check_classes(classes: Sequence[Any], texts: int) -> None:
-    if len(classes) < 2:
-        found = (
-            f"every label is {classes[0]!r}" if classes else f"there are no {'labels' if texts else 'texts'}"
-        )
-        raise MinicapsError(f"training needs at least two classes, but {found}")
-    if len(classes) > limits.CLASSES:
-        raise MinicapsError(
-            f"{len(classes):,} classes are over the limit of {limits.CLASSES:,}; are these the labels?"
-        )
 
 
 def load(

@@ -4,6 +4,10 @@ import numpy as np
 
 from minicaps.kernels import Array
 from minicaps.kernels.reference.softmax import softmax
+from minicaps.models import Model
+from minicaps.training.examples import Examples
+
+PRIOR_TEXTS, PRIOR_WEIGHT = 64, 4  # training texts, and how many validation texts they count as together
 
 
 def probabilities(scores: Array, temperature: float) -> Array:
@@ -13,6 +17,22 @@ def probabilities(scores: Array, temperature: float) -> Array:
 def independent_probabilities(scores: Array, temperature: float, threshold: float) -> Array:
     """For several labels a text: a sigmoid of each score, which is ½ at the threshold."""
     return np.asarray(np.exp(-np.logaddexp(0, (threshold - scores.astype(np.float64)) / temperature)))
+
+
+def fit_probabilities(
+    scores: Array, labels: Array, network: Model, training: Examples
+) -> tuple[float, float]:
+    """The temperature and the threshold, from the validation texts' scores and labels.
+
+    A few training texts join them, and decide only where those are very few.
+    """
+    batch, prior_labels = training.batch(np.random.default_rng(0).permutation(len(training))[:PRIOR_TEXTS])
+    weights = np.append(np.ones(len(labels)), np.full(len(batch), PRIOR_WEIGHT / PRIOR_TEXTS))
+    scores, labels = np.vstack([scores, network.scores(batch)]), np.concatenate([labels, prior_labels])
+    if labels.ndim == 2:
+        return fit_sigmoid(scores, labels, weights)
+    known = labels >= 0
+    return fit_temperature(scores[known], labels[known], weights[known]), 0.5  # one label needs no threshold
 
 
 def fit_sigmoid(scores: Array, present: Array, weights: Array) -> tuple[float, float]:

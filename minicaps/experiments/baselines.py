@@ -23,6 +23,7 @@ from minicaps.data.corpus import Corpus
 from minicaps.data.named import SOGOU_SECTIONS
 from minicaps.errors import MinicapsError
 from minicaps.text.chinese import lexicon_of
+from minicaps.text.pieces import ngrams
 from minicaps.text.tokens import Tokenizer
 
 Parts = Sequence[Sequence[str]]  # lists of texts; the first is for training
@@ -92,10 +93,12 @@ def run_baseline(
 
 
 def linear_svm(
-    training: Parts, labels: Sequence[Any], test: Parts, class_weight: str | None = None
+    training: Parts, labels: Sequence[Any], test: Parts, class_weight: str | None = None, pieces: bool = False
 ) -> list[Any]:
     """The baseline "svm" on lists of tokens. With several labels a text, each class has an SVM of its own."""
-    vectorizer = TfidfVectorizer(analyzer=_with_pairs, sublinear_tf=True)
+    vectorizer = TfidfVectorizer(
+        analyzer=_with_pairs_and_pieces if pieces else _with_pairs, sublinear_tf=True
+    )
     features, unseen = vectorizer.fit_transform(training), vectorizer.transform(test)
     svm = clone(BASELINES["svm"].classifier).set_params(class_weight=class_weight)
     with warnings.catch_warnings(action="ignore"):  # about rare classes and slow convergence
@@ -117,6 +120,10 @@ def naive_bayes_check(corpus: Corpus) -> tuple[int, int]:
 
 def _with_pairs(tokens: list[str]) -> list[str]:
     return tokens + list(map(" ".join, pairwise(tokens)))
+
+
+def _with_pairs_and_pieces(tokens: list[str]) -> list[str]:
+    return _with_pairs(tokens) + [f"#{piece}" for token in tokens for piece in ngrams(token)]
 
 
 def _tf_idf(parts: Parts, terms: Callable[[str], list[str]]) -> list[Any]:
