@@ -3,7 +3,7 @@ import pytest
 
 from minicaps import MinicapsError
 from minicaps.data.corpus import Corpus
-from minicaps.experiments.baselines import BASELINES, naive_bayes_check, run_baseline
+from minicaps.experiments.baselines import BASELINES, linear_svm, naive_bayes_check, run_baseline
 from minicaps.text.tokens import Tokenizer
 
 ENGLISH = {"sport": ["goal", "match", "team", "coach"], "money": ["bank", "stock", "price", "fund"]}
@@ -80,3 +80,9 @@ def test_the_check_counts_right_answers_on_the_test_set():
 def test_bad_input_is_named(name, texts, labels, cause):
     with pytest.raises(MinicapsError, match=cause):
         run_baseline(name, texts, labels, [], Tokenizer())
+
+
+def test_with_pieces_the_svm_reads_a_word_that_it_never_saw():
+    training, labels, test = [["scored"], ["baked"]], ["sport", "food"], [["scores"], ["bakes"]]
+    assert linear_svm(training, labels, test, pieces=True) == labels
+    assert len(set(linear_svm(training, labels, test))) == 1

@@ -18,6 +18,9 @@ from minicaps.nn.routers import Function
 from minicaps.tensor import Tensor
 
 MAX_PAIRS = 2**18  # the commonest are kept
+# No squash bounds these children. With sharper routing, many classes and short texts, one class can take a share
+# of every text and stay at length 1, where it gets no gradient.
+MAX_SHARPNESS = 1.0
 
 
 @dataclass(eq=False)
@@ -33,7 +36,7 @@ class Shallow(CapsuleModel):
     def options_for(cls, texts: nn.Batch, head: str | None, sharpness: float) -> dict[str, Any]:
         pairs, counts = np.unique(texts.pairs(), return_counts=True)
         commonest = pairs[np.argsort(-counts, kind="stable")[:MAX_PAIRS]]
-        return super().options_for(texts, head, sharpness) | {"pairs": np.sort(commonest)}
+        return {"pairs": np.sort(commonest), "sharpness": min(sharpness, MAX_SHARPNESS)}
 
     def build(self, rng: np.random.Generator) -> None:
         size = self.embedding_size + self.pair_size
