@@ -38,6 +38,19 @@ def _models(*names: str) -> dict[str, dict[str, Any] | str]:
 # out from the differences that its text states.
 _SOGOU = {"CNN": 82.78, "CapsNet": 84.06, "Zhao": 85.03, "Improved": 86.20}
 
+
+def _capsules(corpus: str, name: str) -> Experiment:
+    """CapsNet is the CNN with routing in place of pooling, and one iteration is no routing."""
+    one_iteration = {"model": "capsnet", "architecture": {"iterations": 1}}
+    return Experiment(
+        f"Capsules and routing on {name}",
+        corpus,
+        _models("CapsNet") | {"CapsNet, r = 1": one_iteration} | _models("CNN") | {"SVM": "svm"},
+        claims=[("CapsNet", "CNN"), ("CapsNet", "CapsNet, r = 1")],
+        recipes=("default",),
+    )
+
+
 EXPERIMENTS = {
     "baselines": Experiment(
         "Classical baselines on Sogou (section 3.2.1)",
@@ -91,6 +104,8 @@ EXPERIMENTS = {
         {"CNN": 86.00, "CapsNet": 85.94, "Zhao": 86.50, "Improved": 87.03},
         [("Improved", other) for other in ("CNN", "CapsNet", "Zhao")],
     ),
+    "capsules-sogou": _capsules("sogou", "Sogou"),
+    "capsules-imdb": _capsules("imdb", "IMDB"),
     "heads": Experiment(
         "The improved net's two heads on Sogou",
         "sogou",
