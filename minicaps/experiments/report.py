@@ -23,6 +23,24 @@ from minicaps.recipes import find_recipe
 QUICK_TEXTS = 1500
 
 
+class ReportFiles:
+    """An experiment's three files. If one cannot be written, that is found before the experiment runs."""
+
+    def __init__(self, folder: PathLike, name: str, quick: bool) -> None:
+        self.quick, stem = quick, Path(folder, f"{name}-quick" if quick else name)
+        self.markdown, self.json, self.picture = map(stem.with_suffix, [".md", ".json", ".png"])
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        for path, kind in (self.markdown, "report"), (self.json, "report"), (self.picture, "picture"):
+            check_writable(path, replaces=kind)
+
+    def write(self, title: str, sections: list[str], paper: dict[str, float], runs: dict[str, Any]) -> str:
+        markdown = "\n\n".join([f"## {title}", *filter(None, sections)]) + "\n"
+        data = {"title": title, "quick": self.quick, "paper": paper, "runs": runs}
+        write_atomically(self.markdown, markdown.encode())
+        write_atomically(self.json, json.dumps(data, indent=1).encode())
+        return markdown
+
+
 def reproduce(
     name: str,
     folder: PathLike,
@@ -34,11 +52,7 @@ def reproduce(
     corpus: Corpus | None = None,
 ) -> str:
     """Write `name`.md, .json and .png into `folder`, and return the Markdown. `corpus` replaces the paper's."""
-    experiment, folder = EXPERIMENTS[name], Path(folder)
-    stem = f"{name}-quick" if quick else name
-    folder.mkdir(parents=True, exist_ok=True)
-    for suffix, kind in ("md", "report"), ("json", "report"), ("png", "picture"):
-        check_writable(folder / f"{stem}.{suffix}", replaces=kind)
+    experiment, files = EXPERIMENTS[name], ReportFiles(folder, name, quick)
     the_papers = corpus is None and not quick
     corpus = corpus or read_corpus(experiment.corpus)
     recipes = recipes or experiment.recipes
@@ -48,7 +62,11 @@ def reproduce(
         for row, settings in experiment.rows.items()
     }
     result = compare(
-        subset(corpus, QUICK_TEXTS) if quick else corpus, contenders, seeds, jobs=jobs, keep=folder / "runs"
+        subset(corpus, QUICK_TEXTS) if quick else corpus,
+        contenders,
+        seeds,
+        jobs=jobs,
+        keep=Path(folder, "runs"),
     )
 
     reported = {
@@ -64,7 +82,6 @@ def reproduce(
         else ""
     )
     sections = [
-        f"## {experiment.title}",
         f"Accuracy in percent: mean ± standard deviation over {seeds} seed{'s' * (seeds > 1)}.{size}",
         result.markdown(extra),
         _by_layer(result, "entropy", "Coupling entropy over ln J") if name == "routing" else "",
@@ -76,13 +93,8 @@ def reproduce(
         sections.append(
             f"Naive Bayes on the whole training file, as the paper's source ran it: {right:,} of {total:,}."
         )
-    markdown = "\n\n".join(filter(None, sections)) + "\n"
-
-    data = {"title": experiment.title, "quick": quick, "paper": reported, "runs": result.as_data()}
-    write_atomically(folder / f"{stem}.md", markdown.encode())
-    write_atomically(folder / f"{stem}.json", json.dumps(data, indent=1).encode())
-    result.draw(folder / f"{stem}.png", experiment.title, reported)
-    return markdown
+    result.draw(files.picture, experiment.title, reported)
+    return files.write(experiment.title, sections, reported, result.as_data())
 
 
 def subset(corpus: Corpus, size: int) -> Corpus:
