@@ -86,3 +86,9 @@ def test_with_pieces_the_svm_reads_a_word_that_it_never_saw():
     training, labels, test = [["scored"], ["baked"]], ["sport", "food"], [["scores"], ["bakes"]]
     assert linear_svm(training, labels, test, pieces=True) == labels
     assert len(set(linear_svm(training, labels, test))) == 1
+
+
+@pytest.mark.parametrize(("last", "count"), [(["d"], 1), ([], 0)])
+def test_the_svm_leaves_a_text_without_a_label_only_if_training_did(last, count):
+    [found] = linear_svm([["w"], ["x"], ["y"], ["z"]], [["a"], ["b"], ["c"], last], [["new"]])
+    assert len(found) == count

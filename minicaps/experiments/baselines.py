@@ -105,7 +105,11 @@ def linear_svm(
         if not isinstance(labels[0], list):
             return list(svm.fit(features, labels).predict(unseen).tolist())
         columns = MultiLabelBinarizer()
-        present = OneVsRestClassifier(svm).fit(features, columns.fit_transform(labels)).predict(unseen)
+        margins = (
+            OneVsRestClassifier(svm).fit(features, columns.fit_transform(labels)).decision_function(unseen)
+        )
+    present = margins > 0
+    present[range(len(test)), margins.argmax(axis=1)] |= all(labels)  # as the networks: see `present_in`
     return list(map(list, columns.inverse_transform(present)))
 
 
