@@ -40,8 +40,7 @@ class PairsOfCharacters(SearchEnglish):
 def typeset(writer: HTML5Translator, node: nodes.Element) -> None:
     inline = isinstance(node, nodes.math)
     drawing = svg(node.astext().strip(), inline)
-    joiner = "\N{WORD JOINER}"  # keeps a comma on its formula's line
-    writer.body.append(drawing + joiner if inline else f'<div class="formula">{drawing}</div>')
+    writer.body.append(drawing if inline else f'<div class="formula">{drawing}</div>')
     raise nodes.SkipNode
 
 

@@ -15,6 +15,7 @@ from minicaps.course.script import Block
 from minicaps.language import translate as _
 
 Translate = Callable[[str], str]
+_FORMULA_AND_STOP = re.compile(r"\{math\}`[^`]+`\\?[,.:;?，。、：；？]")  # a line must not break between them
 _SPAN = re.compile(r"(`[^`]+`|\$[^$]+\$)")
 
 
@@ -25,7 +26,8 @@ def lesson_page(script: Path, run: list[Shown], translate: Translate) -> str:
     if answer := list(_parts(answer_of(script), shown, translate)):
         parts.insert(end, _folded(_("Answer"), "\n\n".join(answer)))  # before what `lesson.finish` says
     notebook = f'<a href="{script.stem}.ipynb" download>{_("Download as a notebook")}</a>'
-    title, rest = "\n\n".join(parts).split("\n", 1)
+    page = _FORMULA_AND_STOP.sub(r'<span class="unbroken">\g<0></span>', "\n\n".join(parts))
+    title, rest = page.split("\n", 1)
     return f'{title}\n\n<p class="download">{notebook} <code class="literal">lessons/{script.name}</code></p>\n{rest}\n'
 
 
