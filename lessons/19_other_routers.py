@@ -15,11 +15,12 @@ from functools import partial
 
 import numpy as np
 
-from minicaps import Tensor, compare, gradcheck, nn, ops
+from minicaps import Tensor, TextClassifier, compare, gradcheck, nn, ops
 from minicaps.course import lesson, lesson_corpora
 from minicaps.course.constellations import RINGS, SHAPES, Network, experiment, make_task
 from minicaps.data.named import rotten_tomatoes
 from minicaps.experiments.comparison import Difference, spread
+from minicaps.experiments.report import subset
 from minicaps.nn.learned_routers import AttentionRouting, EMRouting
 
 lesson.start()
@@ -167,31 +168,33 @@ assert lesson.QUICK or min(leads["EM"].mean, leads["attention"].mean) > leads["b
 #
 # ## 5. On text
 #
-# A capsule model takes the library's routers by name. We train the small CapsNet of lesson 10 on film
-# sentences, with the same settings for each router.
+# A capsule model takes the library's routers by name. We train the default model on film sentences: each word
+# is a child, and each class is a parent. Every router gets two epochs and the default settings, which were
+# chosen for routing by agreement.
 
 # %%
-corpus = lesson_corpora.sample(rotten_tomatoes(), 6000)
-models = [lesson_corpora.small("capsnet", router=x) for x in ("uniform", "dynamic", "em", "attention")]
+corpus = subset(rotten_tomatoes(), lesson.size(8530, quick=100))
+models = [
+    TextClassifier(epochs=2, architecture={"router": x}) for x in ("uniform", "dynamic", "em", "attention")
+]
 result = compare(corpus, dict(zip(routers, models, strict=True)), seeds=len(tasks))
 on_text = {name: result.percents(name) for name in routers}
 leads = report(on_text)
-assert lesson.QUICK or max(lead.mean for lead in leads.values()) < 2.5
+assert lesson.QUICK or (max(lead.mean for lead in leads.values()) < 1.5 and leads["EM"].mean < -1)
 
 # %%
 page, (above, below) = lesson.figure(2, 1, (8.5, 5.4), sharex=True)
 lesson_corpora.plot_seeds(above, on_stars, "Constellations: the router matters")
-lesson_corpora.plot_seeds(below, on_text, "Film sentences: no router helps")
+lesson_corpora.plot_seeds(below, on_text, "Film sentences: no router gains much")
 lesson.show(page, "19_routers")
 
 # %% [markdown]
-# **A better router helps only where there is something to route.** No router is clearly ahead of a plain sum on
-# these sentences. To see what a router does with the words of your own sentence, save a model, and then
-# run `minicaps explain em.safetensors "your text"`:
+# **A better router helps only where there is something to route.** No router gains much over a plain sum on
+# these sentences, and EM is behind. Its couplings are sharp from the first step of training, however short
+# the votes are. Lesson 08 showed that this can do harm. To see what a router does with the words of your own
+# sentence, save a model, and then run `minicaps explain em.safetensors "your text"`:
 #
 # ```python
-# from minicaps import TextClassifier
-#
 # TextClassifier(architecture={"router": "em"}).fit(corpus.texts, corpus.labels).save("em.safetensors")
 # ```
 #

@@ -28,6 +28,7 @@ lesson.start()
 #
 # - The constellations, the digits and Reuters are the experiments of lessons 16 to 18, with five seeds. The
 #   rival is the network with as many weights: a hidden layer, or a CNN with max pooling.
+#   The Reuters networks were tuned for several topics, also in the row with one topic.
 # - Sogou and IMDB are the paper's corpora, with three seeds. The models are the CNN and the CapsNet of lesson
 #   10 at full size, both with the default recipe. Here the CNN has more weights.
 #
