@@ -48,7 +48,8 @@ except MinicapsError:
 task = several_topics.task_of(corpus)
 assert (task.training.present.sum(axis=1) == 1).all() and (task.test.present.sum(axis=1) > 1).all()
 lesson.say(f"""We have {len(task.training.ids):,} training texts, {len(task.validation.ids)} validation texts
-    and {len(task.test.ids)} test texts. The topics are:""")
+    and {len(task.test.ids)} test texts. The topics are earnings, takeovers, currencies, grain, crude oil, trade,
+    interest rates and ships:""")
 lesson.verbatim(", ".join(TOPICS))
 
 # %% [markdown]

@@ -10,8 +10,9 @@ import runpy
 from functools import partial
 from pathlib import Path
 
-from minicaps import TextClassifier, compare, read_corpus
+from minicaps import read_corpus
 from minicaps.course.lesson import QUICK
+from minicaps.experiments.report import reproduce
 
 LESSONS = Path(__file__).parent
 FILE = LESSONS.parent / "minicaps/course/measured.json"
@@ -48,10 +49,11 @@ def reuters() -> Rows:
 
 
 def papers_corpus(name: str) -> Rows:
-    plain = TextClassifier("capsnet", architecture={"iterations": 1})
-    contenders = {"cnn": TextClassifier("cnn"), "1": plain, "3": TextClassifier("capsnet"), "svm": "svm"}
-    result = compare(read_corpus(name.lower()), contenders, seeds=3, keep="reproduction/runs")
-    return {name: list(map(result.percents, contenders))}
+    table = f"capsules-{name.lower()}"
+    reproduce(table, "reproduction", seeds=3)
+    runs = json.loads(Path(f"reproduction/{table}.json").read_text())["runs"]
+    models = "CNN (default)", "CapsNet, r = 1 (default)", "CapsNet (default)", "SVM"
+    return {name: [[100 * run["test"] for run in runs[model]] for model in models]}
 
 
 TASKS = {task.__name__: task for task in (constellations, digits, reuters)}
