@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from minicaps import use_backend
 from minicaps.cli import main
 from minicaps.course.made_up_news import made_up_news
 from minicaps.experiments import several_topics_report
-from minicaps.experiments.several_topics import Scores, exact_match, f1, task_of
+from minicaps.experiments.several_topics import HEADS, Scores, exact_match, f1, task_of, trained_network
 
 
 @pytest.fixture(scope="module")
@@ -52,3 +53,13 @@ def test_the_command_writes_its_report_and_can_replace_it(tmp_path, monkeypatch,
         runs["SVM"][0]["F1, tuned"] > 90 and runs["capsules, 3 iterations"][0]["accuracy on one topic"] > 50
     )
     assert "Capsule-B" not in printed and (tmp_path / "reuters-quick.png").exists()
+
+
+@pytest.mark.parametrize("head", ["sum pooling", "capsules, 3 iterations"])
+def test_a_gpu_trains_the_same_network(task, gpu, head):
+    def scores():
+        return trained_network(task, HEADS[head], seed=0, rate=1e-3, steps=1).scores(task.test.ids[:2])
+
+    with use_backend("numpy"):
+        expected = scores()
+    assert np.allclose(scores(), expected, atol=1e-3)

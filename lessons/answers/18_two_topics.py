@@ -12,6 +12,6 @@ lesson.table(
 )
 
 # %% [markdown]
-# None does well on both. Max pooling, the best with several topics, is the worst with one. Yet every model's
+# None does well on both. Max pooling, the best with several topics, is poor with one. Yet every model's
 # highest score is right for about 95% of these texts: the mistakes are mostly extra topics. Tune a threshold on
 # texts like those that the model will really see.
