@@ -54,9 +54,9 @@ class Batch:
 
     def pair_rows(self, known: Array) -> Array:
         """[T]: where each token's pair is among the sorted `known` pairs, or −1."""
-        pairs = self.pairs()
+        pairs, index = np.unique(self.pairs(), return_inverse=True)  # in order, they are found much sooner
         rows = np.searchsorted(known, pairs) % len(known)
-        return np.where(known[rows] == pairs, rows, -1)
+        return np.where(known[rows] == pairs, rows, -1)[index]
 
     def keeping(self, kept: Array) -> Batch:
         """The same texts with only those tokens for which `kept` [T] is true."""

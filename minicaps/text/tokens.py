@@ -121,7 +121,7 @@ class Tokenizer:
 
     def _segmented(self, pieces: Iterable[str]) -> Iterator[str]:
         for piece in pieces:
-            if not chinese.HAN_RUN.match(piece):
+            if not chinese.HAN_RUN.match(piece[:1]):
                 yield piece
                 continue
             words = (
