@@ -55,7 +55,7 @@ def assert_fits(page):
 
 def routed(votes, iterations, k=1.0):
     """The couplings [I, J] and the parents [J, 2]."""
-    (v,), history = dynamic_routing(votes[None], iterations, k)
+    (v,), history = dynamic_routing(votes[None], iterations, k, for_backward=True)
     return history[-1][0][0], v
 
 

@@ -121,7 +121,7 @@ def test_a_long_text_goes_to_the_kernel_in_chunks_so_that_ctrl_c_gets_in(monkeyp
     def interrupted(inputs, outputs, ids, windows, *rest):
         raise KeyboardInterrupt(len(windows))
 
-    monkeypatch.setattr(cpu, "word2vec_steps", interrupted)
+    monkeypatch.setattr(cpu.Kernels, "word2vec_steps", interrupted)
     with pytest.raises(KeyboardInterrupt) as stop:
         train_word2vec([np.arange(300_000) % 1000], 1000)
     assert stop.value.args[0] < 20_000
