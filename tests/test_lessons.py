@@ -45,8 +45,9 @@ def run(folder, *arguments, encoding="utf-8", **variables):
         "PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")])),
         **variables,
     }
-    # matplotlib reports an empty box or a collapsed layout as a UserWarning.
-    command = [sys.executable, "-W", "error::UserWarning", "-W", "error::RuntimeWarning", *arguments]
+    # matplotlib reports an empty box or a collapsed layout as a UserWarning. Some deprecations inside it are too.
+    warnings = "-Werror::UserWarning", "-Werror::RuntimeWarning", "-Wignore::DeprecationWarning"
+    command = [sys.executable, *warnings, *arguments]
     result = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=600)
     assert result.returncode == 0, result.stderr.decode(encoding, "replace")
     return result.stdout.decode(encoding)
