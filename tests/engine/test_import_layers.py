@@ -40,7 +40,7 @@ def parts_used_by(part):
     }
 
 
-@pytest.mark.parametrize("part", HEIGHT)
+@pytest.mark.parametrize("part", sorted(HEIGHT))
 def test_a_layer_reaches_nothing_above_it(part):
     for name in parts_used_by(part):
         assert HEIGHT[name] <= HEIGHT[part]
