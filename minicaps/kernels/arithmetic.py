@@ -7,6 +7,7 @@ import numpy as np
 from minicaps.kernels import Array, backend, reference
 
 LARGE = 2**15  # elements
+SMALL_PRODUCT = 2**18  # multiply-adds; above this BLAS would wake threads of its own, which then slow ours
 
 
 def kernels_for(*arrays: Array) -> type[reference.Kernels]:
@@ -22,7 +23,7 @@ multiply, divide = partial(_elementwise, np.multiply), partial(_elementwise, np.
 
 
 def matmul(a: Array, b: Array) -> Array:
-    return kernels_for(a, b).matmul(a, b)
+    return (backend(a) if a.size * b.shape[-1] > SMALL_PRODUCT else kernels_for(a, b)).matmul(a, b)
 
 
 def multiply_for(x: Array, a: Array, b: Array) -> Array:

@@ -107,6 +107,13 @@ def test_a_task_does_its_own_large_work_and_never_waits_for_the_pool(users_limit
     assert threads.run(parts, range(2)) == [1, 1] != [parts(0)] * 2
 
 
+def test_a_large_product_of_small_arrays_does_not_wake_the_threads_of_blas(monkeypatch):
+    hold, holds = threads.one_blas_thread, []
+    monkeypatch.setattr(threads, "one_blas_thread", lambda: holds.append(1) or hold())
+    assert_array_equal((Tensor(np.ones((512, 11))) @ np.ones((11, 200))).data, np.full((512, 200), 11.0))
+    assert len(holds) == threads.can_limit_blas()
+
+
 def test_an_error_on_a_worker_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         threads.run(lambda n: 1 / n, [1, 0])

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from minicaps.kernels import Array
+from minicaps.kernels.arithmetic import SMALL_PRODUCT
 from minicaps.kernels.runtime import memory, threads
-
-SMALL = 2**18  # multiply-adds; up to here BLAS uses one thread by itself
 
 
 def _by_rows(function: Callable[..., Any], a: Array, b: Array, out: Array, work: float) -> Array:
@@ -41,7 +40,7 @@ def matmul(a: Array, b: Array) -> Array:
     (rows, depth), columns = a.shape[-2:], b.shape[-1]
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     multiply_adds = np.prod(stack) * rows * depth * columns
-    if multiply_adds <= SMALL or not threads.can_limit_blas():
+    if multiply_adds <= SMALL_PRODUCT or not threads.can_limit_blas():
         return np.asarray(a @ b)
     work = multiply_adds / threads.MULTIPLY_ADDS_PER_ELEMENT + a.size + b.size
 
